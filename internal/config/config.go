@@ -2,11 +2,13 @@
 package config
 
 import (
+	"fmt"
 	"log/slog"
 	"time"
 )
 
 // Config is every setting of a hub. After Load, its paths are absolute.
+// A value tagged secret is never printed, nor quoted in an error.
 type Config struct {
 	Listen     string   `yaml:"listen"`
 	PublicURL  string   `yaml:"public_url"`
@@ -15,7 +17,7 @@ type Config struct {
 	Currency   string   `yaml:"currency"`
 	Timezone   string   `yaml:"timezone"`
 	Language   string   `yaml:"language"`
-	AdminToken string   `yaml:"admin_token"`
+	AdminToken string   `yaml:"admin_token" secret:"true"`
 	Log        Log      `yaml:"log"`
 	Orders     Orders   `yaml:"orders"`
 	Delivery   Delivery `yaml:"delivery"`
@@ -50,6 +52,8 @@ type Orders struct {
 // TimeOfDay is a reading of a wall clock, such as 04:00.
 type TimeOfDay struct{ Hour, Minute int }
 
+func (t TimeOfDay) String() string { return fmt.Sprintf("%02d:%02d", t.Hour, t.Minute) }
+
 // Delivery governs events on their way to stores and apps.
 type Delivery struct {
 	Timeout      time.Duration   `yaml:"timeout"`
@@ -63,7 +67,7 @@ type Delivery struct {
 type Alerts struct {
 	GroupWait    time.Duration `yaml:"group_wait"`
 	Backlog      int           `yaml:"backlog"`
-	HeartbeatURL string        `yaml:"heartbeat_url"`
+	HeartbeatURL string        `yaml:"heartbeat_url" secret:"true"`
 	Email        Email         `yaml:"email"`
 	DingTalk     DingTalk      `yaml:"dingtalk"`
 }
@@ -74,15 +78,15 @@ type Email struct {
 	Port     int      `yaml:"port"`
 	TLS      string   `yaml:"tls"`
 	Username string   `yaml:"username"`
-	Password string   `yaml:"password"`
+	Password string   `yaml:"password" secret:"true"`
 	From     string   `yaml:"from"`
 	To       []string `yaml:"to"`
 }
 
 // DingTalk is the group robot channel. It is off while URL is empty.
 type DingTalk struct {
-	URL       string   `yaml:"url"`
-	Secret    string   `yaml:"secret"`
+	URL       string   `yaml:"url" secret:"true"`
+	Secret    string   `yaml:"secret" secret:"true"`
 	Keyword   string   `yaml:"keyword"`
 	AtMobiles []string `yaml:"at_mobiles"`
 }
@@ -90,12 +94,12 @@ type DingTalk struct {
 // Intake opens the queue entrance, on the embedded server or on a cluster.
 type Intake struct {
 	Listen          string `yaml:"listen"`
-	URL             string `yaml:"url"`
+	URL             string `yaml:"url" secret:"true"`
 	CredentialsFile string `yaml:"credentials_file"`
 	Replicas        int    `yaml:"replicas"`
 }
 
-// Backup schedules copies of the database.
+// Backup schedules copies of the database. There are none while Every is zero.
 type Backup struct {
 	Dir   string        `yaml:"dir"`
 	Every time.Duration `yaml:"every"`
