@@ -72,8 +72,8 @@ func (l *loader) readSection(section string, node *yaml.Node) {
 			l.unknownKey(origin, key)
 			continue
 		}
-		l.origins[key] = origin
 		value := dealias(pair[1])
+		l.origins[key], l.given[key] = origin, !isNull(value)
 		if i := slices.IndexFunc(l.settings, func(s setting) bool { return s.key == key }); i < 0 {
 			l.readSection(key, value)
 		} else if err := l.settings[i].setNode(value); err != nil {

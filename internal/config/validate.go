@@ -93,7 +93,7 @@ func (l *loader) validateTLS(t TLS) {
 func (l *loader) validateLocale(c Config) {
 	if _, known := currency.GetDigits(c.Currency); !known {
 		l.fault("currency", fmt.Sprintf("%q is not an ISO 4217 code such as CNY, USD or EUR", c.Currency))
-	} else if c.Currency != Default().Currency && l.origins["timezone"] == "" {
+	} else if c.Currency != Default().Currency && !l.given["timezone"] {
 		l.fault("currency", c.Currency+" needs timezone to be given too, as the default is "+Default().Timezone)
 	}
 	// LoadLocation takes "" and "Local", which would tie business days to the machine.
@@ -165,11 +165,16 @@ func (l *loader) validateIntake(in Intake, httpListen string) {
 
 // clusterURLs reads intake.url as the NATS client does, for which the scheme is optional.
 func clusterURLs(list string) (urls []*url.URL, ok bool) {
+	schemes := strings.Contains(list, "://")
 	for text := range strings.SplitSeq(list, ",") {
 		if text = strings.TrimSpace(text); text == "" {
 			continue
 		}
 		if !strings.Contains(text, "://") {
+			// Among full URLs, this is the tail of a login that a raw comma split.
+			if schemes && strings.Contains(text, "@") {
+				return nil, false
+			}
 			text = "nats://" + text
 		}
 		u, err := url.Parse(text)
