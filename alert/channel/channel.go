@@ -4,7 +4,11 @@ package channel
 
 import (
 	"context"
+	"strings"
 	"time"
+	"unicode"
+
+	"orderhub/internal/config"
 )
 
 // Message is one notice, in plain text.
@@ -29,6 +33,18 @@ type Channel interface {
 	Send(ctx context.Context, m Message) error
 }
 
+// Configured returns the channels that are switched on.
+func Configured(c config.Alerts) []Channel {
+	var channels []Channel
+	if c.DingTalk.URL != "" {
+		channels = append(channels, newDingTalk(c.DingTalk))
+	}
+	if c.Email.Host != "" {
+		channels = append(channels, newEmail(c.Email))
+	}
+	return channels
+}
+
 // WaitError is a failure that must not be retried before Wait has passed.
 type WaitError struct {
 	Err  error
@@ -44,3 +60,58 @@ type PartialError struct{ Err error }
 
 func (e *PartialError) Error() string { return e.Err.Error() }
 func (e *PartialError) Unwrap() error { return e.Err }
+
+// redact hides secrets in an error, as a server's answer may repeat what it was sent.
+func redact(err error, secrets ...string) error {
+	if err == nil {
+		return nil
+	}
+	text := err.Error()
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "(hidden)")
+		}
+	}
+	return &redactedError{text: clip(oneLine(text), 1000), cause: err}
+}
+
+type redactedError struct {
+	text  string
+	cause error
+}
+
+func (e *redactedError) Error() string { return e.text }
+func (e *redactedError) Unwrap() error { return e.cause }
+
+// printable leaves only valid UTF-8, lines and tabs, and never lengthens text.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(text, "?"))
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }
+
+func clip(text string, maxBytes int) string {
+	if len(text) <= maxBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
+}
+
+// turn is a lock that a caller can stop waiting for. Make it with room for one.
+type turn chan struct{}
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) release() { <-t }
