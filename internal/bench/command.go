@@ -1,0 +1,79 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// Command is `orderhub bench`.
+type Command struct {
+	Options `embed:""`
+
+	JSON    bool   `help:"Print the result as JSON."`
+	DataDir string `type:"path" xor:"server" placeholder:"DIR" help:"Keep the hub's data here, to measure on top of earlier runs' orders."`
+
+	URL        string `group:"Another server" xor:"server" and:"remote" help:"Measure this server, on this machine, instead of a throwaway hub."`
+	AdminToken string `group:"Another server" and:"remote" help:"Its admin token."`
+	IntakeURL  string `group:"Another server" help:"Its queue entrance, for --queue."`
+	PID        []int  `group:"Another server" help:"Its processes, for CPU and memory."`
+}
+
+// Run prints progress to standard error, and the result to standard output.
+func (c *Command) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	measure := c.measureThrowaway
+	if c.URL != "" {
+		measure = c.measureOther
+	}
+	result, err := measure(ctx)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return result.WriteJSON(os.Stdout)
+	}
+	return result.WriteTable(os.Stdout)
+}
+
+func (c *Command) measureOther(ctx context.Context) (Result, error) {
+	if c.Queue && c.IntakeURL == "" {
+		return Result{}, errors.New("--queue with --url needs --intake-url")
+	}
+	return Run(ctx, Target{URL: c.URL, AdminToken: c.AdminToken, IntakeURL: c.IntakeURL, PIDs: c.PID}, c.Options, os.Stderr)
+}
+
+func (c *Command) measureThrowaway(ctx context.Context) (Result, error) {
+	dir, err := os.MkdirTemp("", "orderhub-bench-")
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	hub, err := startHub(dir, c.DataDir, c.Queue)
+	if err != nil {
+		return Result{}, fmt.Errorf("start a hub: %w", err)
+	}
+	var result Result
+	var startup time.Duration
+	if startup, err = hub.awaitReady(ctx); err == nil {
+		result, err = Run(ctx, hub.Target, c.Options, os.Stderr)
+	}
+	stopErr := hub.stop()
+	if ctx.Err() != nil {
+		return Result{}, context.Cause(ctx)
+	}
+	if err = errors.Join(err, stopErr); err != nil {
+		return Result{}, fmt.Errorf("%w\nThe hub's log ends:\n%s", err, hub.logTail())
+	}
+	result.StartSeconds = startup.Seconds()
+	if c.DataDir == "" {
+		orders := result.Checked.Completed + result.Checked.TimedOut + result.Checked.Offline
+		result.BytesPerOrder = float64(hub.databaseBytes()) / float64(orders)
+	}
+	return result, nil
+}
