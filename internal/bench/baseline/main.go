@@ -27,7 +27,7 @@ var schema string
 func main() {
 	database := flag.String("database", "", "connection string of an empty PostgreSQL database")
 	adminToken := flag.String("admin-token", "", "the admin's token")
-	connections := flag.Int("pool", 24, "database connections for requests")
+	connections := flag.Int("pool", 32, "database connections for requests")
 	flag.Parse()
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	if err := serve(context.Background(), *database, *adminToken, *connections); err != nil {
