@@ -72,7 +72,7 @@ func TestExampleGivesEveryKeyItsDefault(t *testing.T) {
 	wantEqual(t, c, Default())
 	manual := read(t, "../../docs/configuration.md")
 	for _, s := range l.settings {
-		if !l.given[s.key] {
+		if l.origins[s.key] == "" {
 			t.Errorf("the example lacks %s", s.key)
 		}
 		if !strings.Contains(manual, "`"+s.key+"`") {
@@ -91,7 +91,7 @@ func TestFilesThatMeanTheDefaults(t *testing.T) {
 		"empty":        "",
 		"comments":     "# nothing yet\n",
 		"markers":      "---\nlanguage: en\n---\n",
-		"no values":    "alerts:\n  email:\norders:\n  pay_within:\n",
+		"no values":    "alerts:\n  email:\n  heartbeat_url:\n",
 		"spellings":    "currency: cny\nlanguage: EN\nlog: {level: INFO, format: Text}\norders: {day_starts: 4:00, pay_within: 900s}",
 		"dotted":       "delivery.backoff: 1s, 2s, 4s, 8s, 15s\ndelivery.max_deliver: '0'",
 		"with anchors": "orders: {pay_within: &quarter 15m, deliver_within: *quarter}",
@@ -212,7 +212,10 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"currency: RMB":                         `currency: "RMB" is not an ISO 4217 code`,
 		`currency: ""`:                          "is not an ISO 4217 code",
 		"currency: USD":                         "line 1: currency: USD needs timezone",
-		"currency: USD\ntimezone:":              "line 1: currency: USD needs timezone",
+		"currency: USD\ntimezone:":              "line 2: timezone: has no value",
+		"language: en\ncurrency：CNY":            "line 2: has a full-width colon",
+		"language:\u00a0en\ncurrency: CNY":      "line 1: has a full-width colon, or a full-width or no-break space",
+		"log:\n\u3000level: info":               "line 2: has a full-width",
 		"timezone: Asia/Beijing":                "is not a time zone name",
 		"timezone: Local":                       "is not a time zone name",
 		"language: fr":                          "is not one of en, zh",

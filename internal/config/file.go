@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,10 +15,19 @@ import (
 
 const quoteHint = "put a value that starts with a sign such as * & ! in quotes"
 
+// lookalike matches the colons and spaces that a Chinese keyboard or a web page
+// leaves around a key. YAML reads them as text, and then blames another line.
+var lookalike = regexp.MustCompile(`(?m)^ *([\w.]+：|([\w.]+:)?[\x{A0}\x{3000}]+[^\s\x{A0}\x{3000}])`)
+
 func (l *loader) readFile() {
 	data, err := os.ReadFile(l.path)
 	if err != nil {
 		l.faults = append(l.faults, fmt.Errorf("read the config file: %w", err))
+		return
+	}
+	if at := lookalike.FindIndex(data); at != nil {
+		line := 1 + bytes.Count(data[:at[0]], []byte("\n"))
+		l.faultAt(l.line(line), "", "has a full-width colon, or a full-width or no-break space; retype it with plain ones")
 		return
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -43,27 +53,25 @@ func explainSyntax(err error) string {
 	case strings.Contains(problem, "UTF-8"):
 		return problem + "; save the file as UTF-8"
 	case strings.Contains(problem, "cannot start any token"):
-		return problem + "; indent with spaces, not tabs, and quote a value that starts with @ or %"
+		return problem + "; indent with spaces, not tabs, quote a value that starts with @ or %, and leave out any ``` lines"
 	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"):
 		return problem + "; put a value with backslashes in single quotes"
 	}
 	return problem
 }
 
-func (l *loader) lineOf(node *yaml.Node) string {
-	return fmt.Sprintf("%s: line %d", l.path, node.Line)
-}
+func (l *loader) line(n int) string { return fmt.Sprintf("%s: line %d", l.path, n) }
 
 func (l *loader) readSection(section string, node *yaml.Node) {
 	if isNull(node) {
 		return
 	}
 	if node.Kind != yaml.MappingNode {
-		l.faultAt(l.lineOf(node), section, `expected lines of the form "key: value", with a space after the colon`)
+		l.faultAt(l.line(node.Line), section, `expected lines of the form "key: value", with a space after the colon`)
 		return
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, origin := strings.TrimPrefix(section+"."+pair[0].Value, "."), l.lineOf(pair[0])
+		key, origin := strings.TrimPrefix(section+"."+pair[0].Value, "."), l.line(pair[0].Line)
 		if first, repeated := l.origins[key]; repeated {
 			l.faultAt(origin, key, "already given on "+strings.TrimPrefix(first, l.path+": "))
 			continue
@@ -73,7 +81,7 @@ func (l *loader) readSection(section string, node *yaml.Node) {
 			continue
 		}
 		value := dealias(pair[1])
-		l.origins[key], l.given[key] = origin, !isNull(value)
+		l.origins[key] = origin
 		if i := slices.IndexFunc(l.settings, func(s setting) bool { return s.key == key }); i < 0 {
 			l.readSection(key, value)
 		} else if err := l.settings[i].setNode(value); err != nil {
@@ -106,7 +114,7 @@ func (l *loader) unknownKey(origin, key string) {
 }
 
 // setNode takes a scalar's text as written, so 007 stays a password and not a
-// number. A key with no value keeps its default.
+// number.
 func (s setting) setNode(node *yaml.Node) error {
 	if node.Kind == yaml.SequenceNode && s.isList() {
 		items := make([]string, len(node.Content))
@@ -119,6 +127,10 @@ func (s setting) setNode(node *yaml.Node) error {
 		return s.setList(items)
 	}
 	if isNull(node) {
+		// A blank could mean "none" or "the default", so it passes only where those agree.
+		if !s.field.IsZero() {
+			return errors.New("has no value; give one, or remove the line for the default")
+		}
 		return nil
 	}
 	text, err := scalar(node)

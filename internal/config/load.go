@@ -38,12 +38,11 @@ type loader struct {
 	path     string
 	settings []setting
 	origins  map[string]string // by key: the line or variable that set it last
-	given    map[string]bool   // by key: whether it came with a value
 	faults   []error
 }
 
 func newLoader(path string, c *Config) *loader {
-	return &loader{path: path, settings: settings(c), origins: map[string]string{}, given: map[string]bool{}}
+	return &loader{path: path, settings: settings(c), origins: map[string]string{}}
 }
 
 // fault records what is wrong with key, at the place where it was set.
@@ -69,7 +68,7 @@ func (l *loader) readEnvironment(environ []string) {
 		name, text, _ := strings.Cut(entry, "=")
 		if i := slices.Index(names, name); i >= 0 {
 			s := l.settings[i]
-			l.origins[s.key], l.given[s.key] = name, true
+			l.origins[s.key] = name
 			if err := s.set(text); err != nil {
 				l.fault(s.key, err.Error())
 			}

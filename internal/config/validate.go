@@ -93,7 +93,7 @@ func (l *loader) validateTLS(t TLS) {
 func (l *loader) validateLocale(c Config) {
 	if _, known := currency.GetDigits(c.Currency); !known {
 		l.fault("currency", fmt.Sprintf("%q is not an ISO 4217 code such as CNY, USD or EUR", c.Currency))
-	} else if c.Currency != Default().Currency && !l.given["timezone"] {
+	} else if c.Currency != Default().Currency && l.origins["timezone"] == "" {
 		l.fault("currency", c.Currency+" needs timezone to be given too, as the default is "+Default().Timezone)
 	}
 	// LoadLocation takes "" and "Local", which would tie business days to the machine.
