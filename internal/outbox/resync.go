@@ -127,64 +127,6 @@ func (o *Outbox) expire(tx *db.Tx, e *entry) error {
 	return o.giveUp(tx, e, MaxAge)
 }
 
-// Park keeps an order's messages from running and from ageing. It lasts until
-// the process ends, so the caller keeps its own record.
-func (o *Outbox) Park(order string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.parked[order] = true
-	for _, e := range o.ofOrder(order) {
-		o.uncount(e)
-		if e.state == published || e.state == ready {
-			e.release()
-			e.state = waiting
-			e.ticket++
-		}
-	}
-}
-
-// Parked reports whether an order is parked.
-func (o *Outbox) Parked(order string) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.parked[order]
-}
-
-// Unpark lets an order's messages run, with their age counted from now.
-func (o *Outbox) Unpark(tx *db.Tx, order string) error {
-	o.mu.Lock()
-	delete(o.parked, order)
-	entries := o.ofOrder(order)
-	for _, e := range entries {
-		e.since = tx.Now
-	}
-	o.mu.Unlock()
-
-	tx.OnRollback(func() { o.Park(order) })
-	tx.OnCommit(o.locked(func() {
-		for _, e := range o.ofOrder(order) {
-			if e.committed {
-				o.count(e)
-				o.advance(e.queue, order)
-				o.watchAge(e)
-			}
-		}
-	}))
-	for _, e := range entries {
-		if err := tx.Exec("UPDATE messages SET since = ? WHERE seq = ?", db.Millis(tx.Now), e.seq); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (o *Outbox) ofOrder(order string) (entries []*entry) {
-	for _, q := range o.queues {
-		entries = append(entries, q.lanes[order]...)
-	}
-	return entries
-}
-
 func latest(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
