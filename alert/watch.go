@@ -43,7 +43,7 @@ func (w *backlogWatch) look(ctx context.Context) error {
 	calm := w.openSubjects(Backlog) // after a restart, a queue that is empty is not listed
 	var faults []Fault
 	for _, b := range w.Backlogs() {
-		if threshold == 0 || b.Depth <= threshold/2 || strings.HasPrefix(b.Queue, queueOf("")) {
+		if b.Depth <= threshold/2 || strings.HasPrefix(b.Queue, queueOf("")) {
 			continue
 		}
 		if !calm[b.Queue] {
