@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+
 	"orderhub/internal/outbox"
 	"orderhub/internal/problem"
 )
@@ -52,7 +54,11 @@ type Settle struct{ Refund, Reference string }
 type Reprint struct{ ID string }
 
 // Reach records that the store has the order.
-type Reach struct{ AutoAccept bool }
+type Reach struct {
+	// Event is the type of the event that it took, and "" if a report showed it.
+	Event      string
+	AutoAccept bool
+}
 
 // Limits replace the configured limits of one message, each by itself.
 type Limits struct {
@@ -111,6 +117,22 @@ func (c Currency) ParsePay(body []byte) (Pay, error) {
 		return Pay{}, err
 	}
 	return notice.command(c, "")
+}
+
+// ParseCheckAnswer reads an app's answer to a payment check, which is nil for
+// "not paid". Members that it does not know are no reason to turn money away.
+func (c Currency) ParseCheckAnswer(body []byte) (*Pay, error) {
+	var answer struct {
+		Payment *paymentNotice `json:"payment"`
+	}
+	if json.Unmarshal(body, &answer) != nil {
+		return nil, problem.Invalid("body", `is not {"payment": null} or {"payment": {"id": ..., "amount": ...}}`)
+	}
+	if answer.Payment == nil {
+		return nil, nil
+	}
+	pay, err := answer.Payment.command(c, "payment.")
+	return &pay, err
 }
 
 type reportBody struct {

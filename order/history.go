@@ -15,7 +15,7 @@ type Kind string
 const (
 	KindCreated         Kind = "created"
 	KindStatus          Kind = "status"           // the payment's id; auto_accept or uncollected if the hub moved it
-	KindReached         Kind = "reached"          // its store has it
+	KindReached         Kind = "reached"          // the type of the event that its store took; "" if a report showed that it has the order
 	KindRepeat          Kind = "repeat"           // create, cancel, "from>to", or payment:, refund:, settle: or reprint: and an id
 	KindHeld            Kind = "held"             // "from>to", cancel, or payment: and an id
 	KindConflict        Kind = "conflict"         // "from>to" or cancel

@@ -125,7 +125,7 @@ func (r Reach) apply(s *Step) {
 		return
 	}
 	o.Marks |= Reached
-	s.note(Entry{Kind: KindReached})
+	s.note(Entry{Kind: KindReached, Ref: r.Event})
 	if r.AutoAccept && o.Status == Paid {
 		s.enter(Accepted, Entry{Actor: Hub, Ref: "auto_accept"})
 	}

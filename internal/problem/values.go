@@ -44,8 +44,9 @@ const maxDuration = 366 * 24 * time.Hour
 
 // UnmarshalJSONFrom reads a duration from zero to a year.
 func (d *Duration) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	absent := dec.PeekKind() == 'n'
 	text, err := String(dec)
-	if err != nil {
+	if err != nil || absent {
 		return err
 	}
 	parsed, err := time.ParseDuration(text)

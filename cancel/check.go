@@ -1,0 +1,85 @@
+package cancel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orderhub/internal/db"
+	"orderhub/internal/outbox"
+	"orderhub/internal/party"
+	"orderhub/internal/problem"
+	"orderhub/order"
+)
+
+const (
+	checkRoute    = "check"
+	checkParallel = 16
+	checkFor      = 2 * time.Minute
+)
+
+// ask sends the app the question that stands between an unpaid order and its cancellation.
+func (s *Service) ask(tx *db.Tx, o *order.Order) error {
+	m := s.orders.NewEvent(checkRoute+"."+o.App, o.ID, order.EventPaymentCheck, "")
+	m.Limits = outbox.Limits{MaxAge: checkFor}
+	return s.outbox.Add(tx, m)
+}
+
+// stopAsking withdraws the question once the order has been paid or cancelled.
+func (s *Service) stopAsking(tx *db.Tx, o *order.Order) error {
+	queue := checkRoute + "." + o.App
+	_, err := s.outbox.Remove(tx, queue, s.orders.NewEvent(queue, o.ID, order.EventPaymentCheck, "").ID)
+	return err
+}
+
+func (s *Service) paymentChecks(backoff []time.Duration) outbox.Route {
+	return outbox.Route{
+		Parallel: checkParallel,
+		Backoff:  backoff,
+		Try: func(ctx context.Context, m outbox.Message) ([]byte, error) {
+			app := s.parties.Get(party.App, outbox.Receiver(m.Queue))
+			if app.PaymentCheckURL == "" {
+				return []byte("{}"), nil // an admin has cleared it, so there is nobody to ask
+			}
+			reply, err := s.orders.Post(ctx, app, app.PaymentCheckURL, m)
+			if err != nil {
+				return nil, err
+			}
+			if _, err := s.orders.Currency().ParseCheckAnswer(reply); err != nil {
+				return nil, fmt.Errorf("the answer was not understood: %w", err)
+			}
+			return reply, nil
+		},
+		Failed:  s.orders.NoteFailure,
+		Settled: s.answered,
+		GaveUp:  func(tx *db.Tx, m outbox.Message, _ outbox.Reason) error { return s.timeOut(tx, m.Order) },
+	}
+}
+
+func (s *Service) answered(tx *db.Tx, m outbox.Message, reply []byte) error {
+	pay, err := s.orders.Currency().ParseCheckAnswer(reply)
+	if err == nil && pay != nil {
+		err = tx.Attempt(func(tx *db.Tx) error {
+			out, err := s.orders.ExecuteIn(tx, order.Actor{Role: order.RoleApp, ID: outbox.Receiver(m.Queue)}, m.Order, *pay)
+			if err == nil && out.Refusal != nil {
+				return out.Refusal
+			}
+			return err
+		})
+	}
+	if refusal, ok := errors.AsType[*problem.Problem](err); ok {
+		m.LastError = refusal.Detail
+		err = s.orders.NoteFailure(tx, m)
+	}
+	if err != nil {
+		return err
+	}
+	return s.timeOut(tx, m.Order)
+}
+
+// timeOut does nothing to an order that has been paid.
+func (s *Service) timeOut(tx *db.Tx, id string) error {
+	_, err := s.orders.ExecuteIn(tx, order.Hub, id, order.PaymentTimeout)
+	return err
+}
