@@ -64,6 +64,9 @@ func (s *Service) bury(tx *db.Tx, dead outbox.Dead) error {
 	if !json.Valid(shown) {
 		shown, _ = json.Marshal(string(shown)) // a string always encodes
 	}
+	if dead.LastError == "" && (dead.Reason == outbox.MaxAge || dead.Reason == outbox.MaxDeliver) {
+		dead.LastError = "its receiver never took it"
+	}
 	subject := cmp.Or(dead.Store, dead.Queue, dead.Kind)
 	id, err := tx.Insert(`INSERT INTO dead_letters (order_id, store, kind, reason, attempts, last_error, shown, created_at, subject,
 		queue, message_id, type, body, message_at, max_deliver, max_age) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,

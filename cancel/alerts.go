@@ -1,6 +1,7 @@
 package cancel
 
 import (
+	"fmt"
 	"time"
 
 	"orderhub/alert"
@@ -33,7 +34,8 @@ func (s *Service) keepAlerts(tx *db.Tx, c order.Change) error {
 		}
 	case order.KindPaymentReturned:
 		if c.Actor != order.Hub { // what the hub returns by itself has a dead letter, which alerts
-			return s.alerts.Raise(tx, alert.Fault{Cause: alert.PaymentReturned, Subject: o.App, Order: o.ID})
+			detail := fmt.Sprintf("%s: %s %s, %s", c.Ref, o.Currency.Format(c.Amount), o.Currency.Code, c.Detail)
+			return s.alerts.Raise(tx, alert.Fault{Cause: alert.PaymentReturned, Subject: o.App, Order: o.ID, Detail: detail})
 		}
 	case order.KindRefundSettled:
 		if !owesOverdue(o, tx.Now) && s.alerts.IsOpen(alert.RefundOverdue, o.App) {

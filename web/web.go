@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"orderhub/alert"
 	"orderhub/internal/config"
@@ -33,6 +34,8 @@ type Server struct {
 	Orders  *order.Service
 	Stores  *store.Service
 	Alerts  *alert.Service
+
+	counted *prometheus.Registry
 }
 
 // Router returns every route.
@@ -78,6 +81,8 @@ func (s *Server) Router() chi.Router {
 	r.Get("/v1/alerts", s.allow(s.listAlerts, admin))
 	r.Post("/v1/alerts/{id}/ack", s.allow(s.acknowledgeAlert, admin))
 	r.Post("/v1/alerts/test", s.allow(s.testAlerts, admin))
+	r.Get("/v1/status", s.allow(s.getStatus, admin))
+	r.Get("/metrics", s.allow(s.getMetrics, admin))
 	return r
 }
 

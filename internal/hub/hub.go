@@ -124,6 +124,7 @@ func (h *Hub) open(ctx context.Context) error {
 	}
 	h.Stores = store.New(h.DB, h.Outbox, h.Parties, h.Orders, h.Alerts, cfg.Delivery, h.Log)
 	h.deadlines = cancel.New(h.DB, work, h.Outbox, h.grace, h.Parties, h.Orders, h.Alerts, cfg, h.Log)
+	h.Measure()
 	return nil
 }
 
