@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 )
 
@@ -24,9 +22,7 @@ type Command struct {
 }
 
 // Run prints progress to standard error, and the result to standard output.
-func (c *Command) Run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+func (c *Command) Run(ctx context.Context) error {
 	measure := c.measureThrowaway
 	if c.URL != "" {
 		measure = c.measureOther
