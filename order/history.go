@@ -61,9 +61,8 @@ func (s *Service) writeEntry(tx *db.Tx, o *Order, e Entry) error {
 	if !o.Exists() {
 		return nil
 	}
-	return tx.Exec(`INSERT INTO history
-		VALUES (?, (SELECT coalesce(max(line), 0) + 1 FROM history WHERE order_seq = ?), ?, ?, ?, ?, ?, ?, ?)`,
-		o.seq, o.seq, db.Millis(e.At), string(e.Kind), int64(e.Status), e.Actor.String(), e.Ref, int64(e.Amount), e.Detail)
+	return tx.Exec("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		o.seq, e.line, db.Millis(e.At), string(e.Kind), int64(e.Status), e.Actor.String(), e.Ref, int64(e.Amount), e.Detail)
 }
 
 // logEntry leaves out the reasons that people type, which may name a customer.

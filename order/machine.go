@@ -44,7 +44,8 @@ func Apply(o *Order, by Actor, command Command, now time.Time) Step {
 }
 
 func (s *Step) note(e Entry) {
-	e.At, e.Status = s.now, s.Order.Status
+	s.Order.lines++
+	e.At, e.Status, e.line = s.now, s.Order.Status, s.Order.lines
 	e.Actor = cmp.Or(e.Actor, s.by)
 	s.Entries = append(s.Entries, e)
 }

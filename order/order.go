@@ -43,6 +43,7 @@ type Order struct {
 	Limits Limits
 
 	seq     int64
+	lines   int64 // in its history
 	content []byte
 }
 

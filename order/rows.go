@@ -18,7 +18,8 @@ import (
 var Schema string
 
 const selectOrder = `SELECT seq, id, app, store, total, created_at, pay_by, day, pickup_number, paid_at, status, furthest,
-	version, since, deadline, marks, cancel_reason, limits, content FROM orders JOIN order_contents USING (seq) `
+	version, since, deadline, marks, cancel_reason, limits, content, (SELECT max(line) FROM history WHERE order_seq = seq)
+	FROM orders JOIN order_contents USING (seq) `
 
 // readOrder returns the order that a query from selectOrder finds, or nil.
 func (s *Service) readOrder(r *db.Reader, row db.Row) (*Order, error) {
@@ -26,7 +27,7 @@ func (s *Service) readOrder(r *db.Reader, row db.Row) (*Order, error) {
 	var limits []byte
 	err := row.Scan(&o.seq, &o.ID, &o.App, &o.Store, (*int64)(&o.Total), db.Time(&o.CreatedAt), db.Time(&o.PayBy), (*int64)(&o.Day),
 		&o.PickupNumber, db.Time(&o.PaidAt), (*int64)(&o.Status), (*int64)(&o.Furthest), &o.Version, db.Time(&o.Since),
-		db.Time(&o.Deadline), &o.Marks, &o.CancelReason, &limits, &o.content)
+		db.Time(&o.Deadline), &o.Marks, &o.CancelReason, &limits, &o.content, &o.lines)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}

@@ -5,9 +5,11 @@ package broker
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"math"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,8 +19,10 @@ import (
 )
 
 const (
-	workStream  = "WORK"
 	timerStream = "TIMERS"
+
+	// Each acknowledgement visits every consumer of its stream, so the queues are spread over several.
+	workStreams = 32
 
 	// A message stays with its taker until it is acknowledged or put back.
 	// The taker is in this process, so there is no crash to time out on.
@@ -72,11 +76,13 @@ func (b *Broker) connect(ctx context.Context) (err error) {
 	if b.js, err = jetstream.New(b.conn, jetstream.WithDefaultTimeout(startTimeout)); err != nil {
 		return err
 	}
-	for _, stream := range []jetstream.StreamConfig{
-		{Name: workStream, Subjects: []string{"push.>", "app.>", "check.>", "held.>", "alerts.>"}},
-		// Apart from the work, because each schedule that is set or fires visits every consumer of its stream.
-		{Name: timerStream, Subjects: []string{"timer.>", "expiry.>", "due.>"}, AllowMsgSchedules: true},
-	} {
+	// Apart from the work, because each schedule that is set or fires visits every consumer of its stream too.
+	streams := []jetstream.StreamConfig{{Name: timerStream, Subjects: []string{"timer.>", "expiry.>", "due.>"}, AllowMsgSchedules: true}}
+	for i := range workStreams {
+		name := workStream(i)
+		streams = append(streams, jetstream.StreamConfig{Name: name, Subjects: []string{name + ".>"}})
+	}
+	for _, stream := range streams {
 		stream.Storage, stream.Retention, stream.MaxConsumers = jetstream.MemoryStorage, jetstream.WorkQueuePolicy, math.MaxInt32
 		if _, err := b.js.CreateStream(ctx, stream); err != nil {
 			return err
@@ -93,10 +99,16 @@ func (b *Broker) Close() {
 	StopServer(b.server)
 }
 
-// Publish adds a message to the work. It does not wait for the server: what is
-// lost on the way is still in the database, and is published again.
-func (b *Broker) Publish(subject string, data []byte) {
-	b.publish(&nats.Msg{Subject: subject, Data: data})
+func workStream(i int) string { return "work" + strconv.Itoa(i) }
+
+func streamOf(queue string) string {
+	return workStream(int(crc32.ChecksumIEEE([]byte(queue)) % workStreams))
+}
+
+// Publish adds a message to a queue, on its order's subject. It does not wait for
+// the server: what is lost on the way is still in the database, and is published again.
+func (b *Broker) Publish(queue, order string, data []byte) {
+	b.publish(&nats.Msg{Subject: streamOf(queue) + "." + queue + "." + order, Data: data})
 }
 
 func (b *Broker) publish(msg *nats.Msg) {
@@ -105,10 +117,11 @@ func (b *Broker) publish(msg *nats.Msg) {
 	}
 }
 
-// Consume hands take every message below a queue's subject, one at a time,
+// Consume hands take every message of a queue, one at a time,
 // until the broker closes. take must not block.
 func (b *Broker) Consume(ctx context.Context, queue string, take func(jetstream.Msg)) error {
-	return b.consume(ctx, workStream, queue, math.MaxInt32, take)
+	stream := streamOf(queue)
+	return b.consume(ctx, stream, stream+"."+queue, math.MaxInt32, take)
 }
 
 func (b *Broker) consume(ctx context.Context, stream, prefix string, pending int, take func(jetstream.Msg)) error {

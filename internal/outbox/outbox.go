@@ -310,7 +310,7 @@ func (o *Outbox) publish(e *entry) {
 	e.release()
 	e.state, e.publishedAt = published, time.Now()
 	e.ticket++
-	o.broker.Publish(e.Queue+"."+cmp.Or(e.Order, "_"), []byte(strconv.FormatInt(e.seq, 10)+" "+strconv.Itoa(e.ticket)))
+	o.broker.Publish(e.Queue, cmp.Or(e.Order, "_"), []byte(strconv.FormatInt(e.seq, 10)+" "+strconv.Itoa(e.ticket)))
 }
 
 // release tells JetStream that its copy is done with.
