@@ -24,7 +24,7 @@ const (
 	// retryLimit is the longest pause before trying the hub or a printer again.
 	retryLimit = 2 * time.Second
 	// introduceEvery is how soon a change to the store reaches its tickets.
-	introduceEvery = 5 * time.Minute
+	introduceEvery = time.Minute
 )
 
 type agent struct {
@@ -34,6 +34,7 @@ type agent struct {
 	log      *slog.Logger
 
 	shop    atomic.Pointer[shop] // nil until the hub has been reached once
+	isStore bool                 // the token has been shown to be a store's
 	trouble trouble
 	printed signal
 }
@@ -41,14 +42,16 @@ type agent struct {
 // run works until ctx ends. It fails only at the start, and only for what no
 // retry would mend.
 func (a *agent) run(ctx context.Context) error {
-	if err := a.restore(ctx); err != nil {
+	saved, err := a.journal.savedShop(ctx)
+	if err != nil {
 		return err
 	}
+	a.shop.Store(saved)
 	var introduced time.Time
 	switch err := a.introduce(ctx); {
 	case err == nil:
 		introduced = time.Now()
-	case errors.Is(err, errWrongToken):
+	case errors.Is(err, errSetup):
 		return err
 	}
 	var parts sync.WaitGroup

@@ -112,12 +112,21 @@ func (j *journal) close() error {
 	return errors.Join(j.db.Close(), j.lock.Close())
 }
 
-func (j *journal) recall(ctx context.Context, key string) (string, error) {
-	return db.Load(ctx, j.db, func(r *db.Reader) (string, error) { return r.Meta(key) })
+// savedShop lets the agent print while the hub is away. It is nil on the first run.
+func (j *journal) savedShop(ctx context.Context) (s *shop, err error) {
+	saved, err := db.Load(ctx, j.db, func(r *db.Reader) (string, error) { return r.Meta("shop") })
+	if err == nil && saved != "" {
+		err = json.Unmarshal([]byte(saved), &s)
+	}
+	return s, err
 }
 
-func (j *journal) remember(key, value string) error {
-	return j.db.Write(func(tx *db.Tx) error { return tx.SetMeta(key, value) })
+func (j *journal) saveShop(s shop) error {
+	saved, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return j.db.Write(func(tx *db.Tx) error { return tx.SetMeta("shop", string(saved)) })
 }
 
 // record stores events and the jobs that follow from them. Once it returns,

@@ -12,16 +12,12 @@ import (
 
 	"orderhub/internal/client"
 	"orderhub/internal/db"
+	"orderhub/internal/hubtest"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = hubtest.Check
 
 // counter is a journal that a test works by hand.
 type counter struct {

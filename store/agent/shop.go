@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,13 +11,8 @@ import (
 	"orderhub/internal/client"
 )
 
-// Keys of what the journal remembers besides orders.
-const (
-	shopKey    = "shop"
-	troubleKey = "trouble"
-)
-
-var errWrongToken = errors.New("wrong token")
+// errSetup marks what no retry mends.
+var errSetup = errors.New("wrong setup")
 
 // shop is the agent's store, as the hub describes it.
 type shop struct {
@@ -37,59 +31,67 @@ func (s shop) zone() *time.Location {
 	return time.Local
 }
 
-// restore loads what the agent needs to print while the hub is away.
-func (a *agent) restore(ctx context.Context) error {
-	saved, err := a.journal.recall(ctx, shopKey)
-	if err != nil || saved == "" {
-		return err
-	}
-	var s shop
-	if err := json.Unmarshal([]byte(saved), &s); err != nil {
-		return fmt.Errorf("read the saved store: %w", err)
-	}
-	a.shop.Store(&s)
-	a.trouble.told, err = a.journal.recall(ctx, troubleKey)
-	return err
-}
-
-// introduce finds out whose token the agent holds. The feed is not read before
-// that: with an app's token, the agent would use up the app's events.
+// introduce finds out whose token the agent holds, and what the hub has on
+// record of its trouble. The feed is not read before that: the agent might use
+// up events that are meant for an app or a kitchen screen.
 func (a *agent) introduce(ctx context.Context) error {
+	a.trouble.telling.Lock()
+	defer a.trouble.telling.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	stores, err := client.Call[client.Page[shop]](ctx, a.hub, http.MethodGet, "/v1/stores", nil)
-	if refused(err, http.StatusUnauthorized) {
-		return fmt.Errorf("%w: the hub does not know it; it may have been rotated", errWrongToken)
-	} else if err != nil {
-		return err
-	}
-	notAStore := fmt.Errorf("%w: it is not a store's", errWrongToken)
-	if len(stores.Items) != 1 {
-		return notAStore
-	}
-	s, known := stores.Items[0], a.shop.Load()
-	if known != nil && known.ID != s.ID {
-		return fmt.Errorf("%w: it is for store %s, and %s holds the tickets of store %s; give each store its own --data-dir",
-			errWrongToken, s.ID, a.journal.db.Path(), known.ID)
-	}
-	// An app sees the stores too, but may not speak for one.
-	if err := a.repeatTrouble(ctx, s.ID); refused(err, http.StatusForbidden) {
-		return notAStore
-	} else if err != nil {
-		return err
-	}
-	if known != nil && *known == s {
-		return nil
-	}
-	saved, err := json.Marshal(s)
+	s, err := a.identify(ctx)
 	if err != nil {
 		return err
 	}
-	if err := a.journal.remember(shopKey, string(saved)); err != nil {
-		return err
+	if known := a.shop.Load(); known == nil || *known != s.shop {
+		if err := a.journal.saveShop(s.shop); err != nil {
+			return err
+		}
+		a.shop.Store(&s.shop)
+		a.log.Info("printing for store", "store", s.ID)
 	}
-	a.shop.Store(&s)
+	a.trouble.told = &s.Trouble
 	a.trouble.changed.ring()
-	a.log.Info("printing for store", "store", s.ID)
 	return nil
+}
+
+type storeView struct {
+	shop
+	Receiver string `json:"receiver"`
+	Trouble  string `json:"trouble"`
+}
+
+func (a *agent) identify(ctx context.Context) (s storeView, err error) {
+	stores, err := client.Call[client.Page[storeView]](ctx, a.hub, http.MethodGet, "/v1/stores", nil)
+	if refused(err, http.StatusUnauthorized) {
+		return s, fmt.Errorf("%w: the hub does not know the token; it may have been rotated", errSetup)
+	} else if err != nil {
+		return s, err
+	}
+	notAStore := fmt.Errorf("%w: the token is not a store's", errSetup)
+	if len(stores.Items) != 1 {
+		return s, notAStore
+	}
+	s = stores.Items[0]
+	if !a.isStore {
+		// In a chain of one store, any token sees just that. These two calls
+		// change nothing, and only a store may make both.
+		if err = a.hub.Ack(ctx, []string{}...); err == nil {
+			err = a.hub.Trouble(ctx, s.ID, s.Trouble)
+		}
+		if refused(err, http.StatusForbidden) {
+			return s, notAStore
+		} else if err != nil {
+			return s, err
+		}
+		a.isStore = true
+	}
+	if known := a.shop.Load(); known != nil && known.ID != s.ID {
+		return s, fmt.Errorf("%w: the token is for store %s, and %s holds the tickets of store %s; give each store its own --data-dir",
+			errSetup, s.ID, a.journal.db.Path(), known.ID)
+	}
+	if s.Receiver != "pull" {
+		return s, fmt.Errorf("%w: the receiver of store %s is %s; an admin must set it to pull", errSetup, s.ID, s.Receiver)
+	}
+	return s, nil
 }

@@ -22,8 +22,7 @@ type trouble struct {
 	causes map[role]error // nil for a part that works; absent until that is known
 
 	telling sync.Mutex // held over the call, so that reports arrive in order
-	told    string
-	unsure  bool // the last report may or may not have arrived
+	told    *string    // nil while it is not known what the hub has
 }
 
 // set records a part's state, and reports whether it is news.
@@ -67,26 +66,17 @@ func (a *agent) reportTrouble(ctx context.Context) error {
 	t.telling.Lock()
 	defer t.telling.Unlock()
 	problem, known := t.problem(s.Language, a.stations)
-	if !known || problem == t.told && !t.unsure {
+	if !known || t.told != nil && *t.told == problem {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	err := a.hub.Trouble(ctx, s.ID, problem)
-	if t.unsure = err != nil; t.unsure {
+	t.told = nil
+	if err := a.hub.Trouble(ctx, s.ID, problem); err != nil {
 		return err
 	}
-	t.told = problem
-	// Best effort: the trouble may be this very disk.
-	_ = a.journal.remember(troubleKey, problem)
+	t.told = &problem
 	return nil
-}
-
-// repeatTrouble tells the hub again what it was told last.
-func (a *agent) repeatTrouble(ctx context.Context, store string) error {
-	a.trouble.telling.Lock()
-	defer a.trouble.telling.Unlock()
-	return a.hub.Trouble(ctx, store, a.trouble.told)
 }
 
 var partNames = map[role]struct{ en, zh string }{

@@ -234,3 +234,16 @@ func TestLabelSizeSpellings(t *testing.T) {
 		}
 	}
 }
+
+func TestPrinterThatIsOffCannotBeReached(t *testing.T) {
+	t.Parallel()
+	// The near end of a connection holds a port on which nothing listens.
+	held, err := net.Dial("tcp", printertest.NewESCPOS(t, 32).Address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = held.Close() }()
+	if _, err := (ESCPOS{Network: Network{Address: held.LocalAddr().String()}}).Open(t.Context()); !errors.Is(err, Unreachable) {
+		t.Errorf("got %v, want %v", err, Unreachable)
+	}
+}
