@@ -20,12 +20,14 @@ import (
 var version = "dev"
 
 type commands struct {
-	Serve   hub.ServeCommand  `cmd:"" help:"Run the hub."`
-	Check   hub.CheckCommand  `cmd:"" help:"Validate the settings and print them, with secrets hidden."`
-	Health  hub.HealthCommand `cmd:"" help:"Ask the hub on this machine whether it is ready."`
-	Agent   agent.Command     `cmd:"" help:"Print a store's tickets and cup labels, on the shop's PC."`
-	Bench   bench.Command     `cmd:"" help:"Measure how many orders this machine can carry."`
-	Version versionCommand    `cmd:"" help:"Print the version."`
+	Serve   hub.ServeCommand   `cmd:"" help:"Run the hub."`
+	Check   hub.CheckCommand   `cmd:"" help:"Validate the settings and print them, with secrets hidden."`
+	Health  hub.HealthCommand  `cmd:"" help:"Ask the hub on this machine whether it is ready."`
+	Backup  hub.BackupCommand  `cmd:"" help:"Write a verified copy of the database, also while the hub serves."`
+	Restore hub.RestoreCommand `cmd:"" help:"Put a backup back, with its unfinished orders frozen."`
+	Agent   agent.Command      `cmd:"" help:"Print a store's tickets and cup labels, on the shop's PC."`
+	Bench   bench.Command      `cmd:"" help:"Measure how many orders this machine can carry."`
+	Version versionCommand     `cmd:"" help:"Print the version."`
 }
 
 type versionCommand struct{}

@@ -88,3 +88,9 @@ func (s *Service) Frozen(ctx context.Context, limit int) (ids []string, total in
 	})
 	return ids, total, err
 }
+
+// AnyFrozen reports whether any order is frozen.
+func AnyFrozen(r *db.Reader) (frozen bool, err error) {
+	err = r.Get("SELECT EXISTS (SELECT 1 FROM frozen)").Scan(&frozen)
+	return frozen, err
+}

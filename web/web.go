@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"orderhub/alert"
+	"orderhub/internal/backup"
 	"orderhub/internal/config"
 	"orderhub/internal/db"
 	"orderhub/internal/outbox"
@@ -34,6 +35,7 @@ type Server struct {
 	Orders  *order.Service
 	Stores  *store.Service
 	Alerts  *alert.Service
+	Backups *backup.Service
 
 	counted *prometheus.Registry
 }
@@ -81,6 +83,7 @@ func (s *Server) Router() chi.Router {
 	r.Get("/v1/alerts", s.allow(s.listAlerts, admin))
 	r.Post("/v1/alerts/{id}/ack", s.allow(s.acknowledgeAlert, admin))
 	r.Post("/v1/alerts/test", s.allow(s.testAlerts, admin))
+	r.Post("/v1/restore/release", s.allow(s.releaseOrders, admin))
 	r.Get("/v1/status", s.allow(s.getStatus, admin))
 	r.Get("/metrics", s.allow(s.getMetrics, admin))
 	return r

@@ -10,14 +10,21 @@ import (
 
 const metaSchema = `CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;`
 
+// CheckVersion refuses a schema that is newer than the newest which this program knows.
+func CheckVersion(version, newest int) error {
+	if version > newest {
+		return fmt.Errorf("its schema is version %d and this program knows up to %d: run the newer release that wrote it", version, newest)
+	}
+	return nil
+}
+
 func (d *DB) migrate(migrations []string) error {
 	var version int
 	if err := d.writer.Get("PRAGMA user_version").Scan(&version); err != nil {
 		return err
 	}
-	if version > len(migrations) {
-		return fmt.Errorf("its schema is version %d and this program knows up to %d: run the newer release that wrote it",
-			version, len(migrations))
+	if err := CheckVersion(version, len(migrations)); err != nil {
+		return err
 	}
 	if version > 0 && version < len(migrations) {
 		kept := fmt.Sprintf("%s.v%d", d.path, version)
@@ -47,8 +54,7 @@ func (d *DB) copyTo(path string) error {
 	if err := createPrivate(path); err != nil {
 		return err
 	}
-	_, err := d.writer.exec("VACUUM INTO ?", path)
-	return err
+	return Copy(context.Background(), d.path, path)
 }
 
 // Meta returns a fact about the database as a whole, or "" if it is not set.

@@ -12,6 +12,7 @@ import (
 
 	"orderhub/alert"
 	"orderhub/cancel"
+	"orderhub/internal/backup"
 	"orderhub/internal/broker"
 	"orderhub/internal/config"
 	"orderhub/internal/db"
@@ -52,7 +53,7 @@ func Start(ctx context.Context, cfg config.Config, version string, log *slog.Log
 		h.listen,
 	} {
 		if err := step(ctx); err != nil {
-			return nil, errors.Join(err, h.Stop())
+			return nil, errors.Join(backup.Explain(err, cfg.Backup.Dir), h.Stop())
 		}
 	}
 	for _, warning := range cfg.Warnings() {
@@ -103,6 +104,9 @@ func (h *Hub) open(ctx context.Context) error {
 		return err
 	}
 	h.onStop(func(context.Context) error { return lock.Close() })
+	if err := backup.Inspect(ctx, DatabasePath(cfg.DataDir), cfg.Backup.Dir); err != nil {
+		return err
+	}
 
 	work, err := broker.Start(ctx, filepath.Join(cfg.DataDir, "broker", "work"), h.Log)
 	if err != nil {
@@ -114,6 +118,9 @@ func (h *Hub) open(ctx context.Context) error {
 		return err
 	}
 	h.onStop(func(context.Context) error { return h.DB.Close() })
+	if err := backup.MarkUsed(cfg.DataDir); err != nil {
+		return err
+	}
 
 	h.grace = outbox.NewGrace(cfg.Orders.StartupGrace, h.Log)
 	h.Outbox = outbox.New(h.DB, work, h.grace, h.Log)
@@ -123,6 +130,7 @@ func (h *Hub) open(ctx context.Context) error {
 		return err
 	}
 	h.Stores = store.New(h.DB, h.Outbox, h.Parties, h.Orders, h.Alerts, cfg.Delivery, h.Log)
+	h.Backups = backup.New(h.DB, h.Orders, h.Alerts, cfg, h.Log)
 	h.deadlines = cancel.New(h.DB, work, h.Outbox, h.grace, h.Parties, h.Orders, h.Alerts, cfg, h.Log)
 	h.Measure()
 	return nil
@@ -136,7 +144,7 @@ func (h *Hub) load(context.Context) error {
 				return err
 			}
 		}
-		for _, load := range []func(*db.Tx) error{h.Orders.Load, h.Alerts.Load} {
+		for _, load := range []func(*db.Tx) error{h.Orders.Load, h.Alerts.Load, h.Backups.Load} {
 			if err := load(tx); err != nil {
 				return err
 			}
@@ -163,6 +171,7 @@ func (h *Hub) work(ctx context.Context) error {
 	h.background(h.resync)
 	h.background(h.Stores.Run)
 	h.background(h.Alerts.Run)
+	h.background(h.Backups.Run)
 	return nil
 }
 
