@@ -48,6 +48,7 @@ func (s *Server) Router() chi.Router {
 	r.MethodNotAllowed(s.open(func(c *call) error { return wrongMethod(r, c) }))
 	r.Get("/healthz", s.open(func(c *call) error { return c.sendJSON(http.StatusOK, []byte(`{"status":"ok"}`)) }))
 	r.Get("/readyz", s.open(s.ready))
+	r.Get("/openapi.yaml", sendOpenAPI)
 
 	r.Post("/v1/orders", s.allow(s.placeOrder, app))
 	r.Get("/v1/orders", s.allow(s.listOrders, admin, app, shop))

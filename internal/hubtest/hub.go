@@ -1,5 +1,6 @@
 // Package hubtest runs a real hub for a test: in the test's process, or as the
-// real binary. Tests reach it over HTTP, as its users do.
+// real binary. Tests reach it over HTTP, as its users do, and each
+// exchange and push is held against the OpenAPI document.
 package hubtest
 
 import (
@@ -37,6 +38,7 @@ type HQ struct {
 
 	binary   bool
 	process  *process
+	contract *contract
 	settings map[string]string
 	log      lockedBuffer
 }
@@ -67,7 +69,8 @@ func Prepare(t testing.TB, settings ...string) *HQ {
 	hq := &HQ{T: t, Dir: t.TempDir(), URL: "http://" + address, settings: map[string]string{}}
 	transport := &http.Transport{MaxIdleConnsPerHost: 128}
 	hq.Admin = client.New(hq.URL, AdminToken)
-	hq.Admin.HTTP = &http.Client{Transport: transport, Timeout: 2 * time.Minute}
+	hq.contract = newContract(t, transport)
+	hq.Admin.HTTP = &http.Client{Transport: hq.contract, Timeout: 2 * time.Minute}
 	hq.Set("listen: "+address, "admin_token: "+AdminToken, "orders.startup_grace: 0s", "delivery.backoff: [20ms, 50ms]", "backup.every: 0s")
 	hq.Set(settings...)
 	t.Cleanup(func() {

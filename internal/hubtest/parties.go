@@ -207,6 +207,7 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if err := json.Unmarshal(body, &attempt.Event); err != nil {
 		r.hq.T.Errorf("a push is not an event: %v", err)
 	}
+	r.hq.contract.checkPush(request, attempt.Type, body)
 	r.mu.Lock()
 	signer, answer := r.signer, r.answer
 	r.attempts = append(r.attempts, attempt)
