@@ -19,6 +19,7 @@ import (
 	"orderhub/internal/outbox"
 	"orderhub/internal/party"
 	"orderhub/order"
+	"orderhub/order/intake"
 	"orderhub/store"
 	"orderhub/web"
 )
@@ -39,6 +40,7 @@ type Hub struct {
 
 	grace     *outbox.Grace
 	deadlines *cancel.Service
+	intake    *intake.Service
 	failed    chan error
 	cleanups  []func(context.Context) error
 }
@@ -49,6 +51,7 @@ func Start(ctx context.Context, cfg config.Config, version string, log *slog.Log
 	for _, step := range []func(context.Context) error{
 		h.open,
 		h.load,
+		h.openIntake,
 		h.work,
 		h.listen,
 	} {
@@ -132,6 +135,7 @@ func (h *Hub) open(ctx context.Context) error {
 	h.Stores = store.New(h.DB, h.Outbox, h.Parties, h.Orders, h.Alerts, cfg.Delivery, h.Log)
 	h.Backups = backup.New(h.DB, h.Orders, h.Alerts, cfg, h.Log)
 	h.deadlines = cancel.New(h.DB, work, h.Outbox, h.grace, h.Parties, h.Orders, h.Alerts, cfg, h.Log)
+	h.intake = h.newIntake()
 	h.Measure()
 	return nil
 }
@@ -144,7 +148,7 @@ func (h *Hub) load(context.Context) error {
 				return err
 			}
 		}
-		for _, load := range []func(*db.Tx) error{h.Orders.Load, h.Alerts.Load, h.Backups.Load} {
+		for _, load := range []func(*db.Tx) error{h.Orders.Load, h.Alerts.Load, h.intake.Load, h.Backups.Load} {
 			if err := load(tx); err != nil {
 				return err
 			}
@@ -169,6 +173,9 @@ func (h *Hub) work(ctx context.Context) error {
 		return err
 	}
 	h.background(h.resync)
+	if h.intake.Enabled() {
+		h.background(h.intake.Run)
+	}
 	h.background(h.Stores.Run)
 	h.background(h.Alerts.Run)
 	h.background(h.Backups.Run)

@@ -10,6 +10,7 @@ import (
 	"orderhub/internal/outbox"
 	"orderhub/internal/party"
 	"orderhub/order"
+	"orderhub/order/intake"
 	"orderhub/store"
 )
 
@@ -20,6 +21,7 @@ var Migrations = []string{
 		outbox.Schema,
 		party.Schema,
 		order.Schema,
+		intake.Schema,
 		store.Schema,
 		alert.Schema,
 	}, "\n"),
