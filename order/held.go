@@ -214,6 +214,7 @@ func (s *Service) giveUpHeld(tx *db.Tx, m outbox.Message, why outbox.Reason) err
 		if err := s.ReturnPayment(tx, h.by.ID, m.Order, pay, ReasonOrderMissing); err != nil {
 			return err
 		}
+		h.LastError = fmt.Sprintf("its order never came, so %s %s is owed back", s.currency.Format(pay.Amount), s.currency.Code)
 	}
 	o, err := s.Find(tx, m.Order)
 	if err != nil {
