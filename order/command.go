@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"orderhub/internal/outbox"
 	"orderhub/internal/problem"
@@ -122,10 +123,14 @@ func (c Currency) ParsePay(body []byte) (Pay, error) {
 // ParseCheckAnswer reads an app's answer to a payment check, which is nil for
 // "not paid". Members that it does not know are no reason to turn money away.
 func (c Currency) ParseCheckAnswer(body []byte) (*Pay, error) {
-	var answer struct {
-		Payment *paymentNotice `json:"payment"`
-	}
-	if json.Unmarshal(body, &answer) != nil {
+	var (
+		members map[string]jsontext.Value
+		answer  struct {
+			Payment *paymentNotice `json:"payment"`
+		}
+	)
+	// Many backends send their errors with HTTP 200, and such an answer is no "not paid".
+	if json.Unmarshal(body, &members) != nil || len(members) > 0 && members["payment"] == nil || json.Unmarshal(body, &answer) != nil {
 		return nil, problem.Invalid("body", `is not {"payment": null} or {"payment": {"id": ..., "amount": ...}}`)
 	}
 	if answer.Payment == nil {

@@ -1,11 +1,13 @@
 package hub_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"orderhub/alert"
@@ -105,6 +107,15 @@ func (hq alertedHQ) awaitState(store, state string) {
 	hubtest.Await(hq.T, store+" to be "+state, func() bool {
 		return hubtest.Must(hq.Admin.Store(hq.T.Context(), store))(hq.T).State == state
 	})
+}
+
+// keepReading has a pull store take its events until the test ends.
+func (hq alertedHQ) keepReading(shop *hubtest.Party) {
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		_ = shop.ReadFeed(hq.T.Context(), func(context.Context, client.Event) error { return nil }, nil)
+	})
+	hq.T.Cleanup(reading.Wait)
 }
 
 // placeLimited places a paid order whose order.paid has its own limits.

@@ -156,7 +156,8 @@ func TestThePaymentCheckComesBeforeACancellation(t *testing.T) {
 		case order == "unanswered", order == "flaky" && asked[order] == 1:
 			w.WriteHeader(http.StatusBadGateway)
 		case order == "flaky" && asked[order] == 2:
-			clear(answer) // an answer that does not say is no "no"
+			_, _ = w.Write([]byte(`{"code": 500, "msg": "busy"}`))
+			return
 		case order == "flaky", order == "found":
 			answer["payment"] = new(hubtest.PaymentFor(order))
 		case order == "short":

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"orderhub/alert"
 	"orderhub/internal/client"
@@ -65,12 +64,8 @@ func TestABacklogShowsInStatusAndMetricsAndAlerts(t *testing.T) {
 		hubtest.Refused(t, err, http.StatusForbidden, "forbidden")
 	}
 
-	hubtest.Await(t, "the store to catch up", func() bool {
-		for _, e := range hubtest.Must(slow.Feed(t.Context(), 50*time.Millisecond))(t) {
-			hubtest.Check(t, slow.Ack(t.Context(), e.ID))
-		}
-		return len(hq.mailsWith("Backlog cleared")) > 0
-	})
+	hq.keepReading(slow)
+	hq.awaitMail("Backlog cleared")
 }
 
 func TestStatusAndCheckSayWhenNoChannelIsSet(t *testing.T) {

@@ -40,6 +40,28 @@ func TestAPushStoreGoesOfflineAndGetsEverythingWhenItIsBack(t *testing.T) {
 	hq.app.PlaceUnpaid("unpaid", shop.ID)
 }
 
+func TestAnAttemptThatFailsAsItsStoreReturnsIsRepeatedAtOnce(t *testing.T) {
+	t.Parallel()
+	hq := startAlerted(t, "delivery.offline_after: 100ms", "delivery.backoff: [1h]", "delivery.timeout: 1m")
+	shop, back := hq.PushStore("riverside"), make(chan struct{})
+	shop.AnswerWith(func(r *http.Request, e client.Event) int {
+		if e.Type != "ping" {
+			select {
+			case <-back:
+			case <-r.Context().Done():
+			}
+		}
+		return http.StatusBadGateway
+	})
+	hq.app.PlacePaid("A-1", shop.ID)
+	hubtest.Await(t, "the attempt", func() bool { return len(shop.Attempts("A-1", "")) == 1 })
+	hq.awaitMail("Store offline")
+	shop.Answer(http.StatusOK)
+	hq.awaitMail("Store back online")
+	close(back)
+	shop.AwaitEvent("A-1", "order.paid")
+}
+
 func TestAStoreThatRefusesOneOrderIsNotOffline(t *testing.T) {
 	t.Parallel()
 	hq := startAlerted(t, "delivery.offline_after: 100ms")
@@ -67,8 +89,8 @@ func TestAPullStoreThatIsSwitchedOffAlertsOnlyOnceOrdersWait(t *testing.T) {
 
 	hq.app.PlacePaid("A-1", shop.ID)
 	hq.awaitMail("Store offline", "A-1")
-	events := hubtest.Must(shop.Feed(t.Context(), 30*time.Second))(t)
-	hubtest.Check(t, shop.Ack(t.Context(), events[0].ID))
+	hq.keepReading(shop)
+	hq.AwaitHistory("A-1", "reached")
 	hq.awaitMail("Store back online")
 }
 
@@ -88,14 +110,15 @@ func TestAnOfflineStoresOrdersAreNotAStreamOfAlerts(t *testing.T) {
 	hubtest.Equal(t, "mails on cancellations", len(hq.mailsWith("never reached")), 1)
 	hubtest.Equal(t, "mails on acceptance or backlog", len(hq.mailsWith("not accepted"))+len(hq.mailsWith("piling up")), 0)
 
-	hubtest.Must(shop.Feed(t.Context(), 30*time.Second))(t)
-	hq.awaitMail("Store back online", "never reached", "A-4")
+	hq.keepReading(shop)
+	hq.awaitMail("Store back online")
+	hq.awaitMail("never reached the store (update)", "A-4")
 }
 
 func TestFortyStoresFailTogether(t *testing.T) {
 	t.Parallel()
 	robot := fakealert.NewRobot(t)
-	hq := startAlerted(t, append(robotSettings(robot), "alerts.group_wait: 1s", "delivery.offline_after: 1s", "delivery.backoff: [1h]")...)
+	hq := startAlerted(t, append(robotSettings(robot), "alerts.group_wait: 1s", "delivery.offline_after: 1s", "delivery.backoff: [1h]", "delivery.timeout: 1m")...)
 	tills := hq.NewReceiver()
 	tills.Answer(http.StatusBadGateway)
 	var (

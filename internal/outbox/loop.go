@@ -174,6 +174,9 @@ func (o *Outbox) record(e *entry, wait time.Duration, outcome func(*db.Tx) error
 	err := <-o.db.Submit(context.WithoutCancel(o.ctx), outcome)
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if e.woken {
+		e.woken, wait = false, 0
+	}
 	if err != nil {
 		wait = max(wait, stalledWait)
 		if !errors.Is(err, db.ErrUnavailable) {

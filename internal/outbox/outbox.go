@@ -75,6 +75,7 @@ type entry struct {
 	state       state
 	committed   bool
 	removed     bool // by a transaction that has yet to commit
+	woken       bool // during its attempt, so that a failure is followed by no backoff
 	ticket      int  // tells the latest publish from stale ones
 	publishedAt time.Time
 	delivery    jetstream.Msg

@@ -63,7 +63,10 @@ func (o *Outbox) Wake(queue string) {
 	}
 	now := time.Now()
 	for place := q.aged.Front(); place != nil; place = place.Next() {
-		if e := entryAt(place); e.NextAt.After(now) && (e.state == published || e.state == lent && !q.pulled()) {
+		switch e := entryAt(place); {
+		case e.state == trying:
+			e.woken = true
+		case e.NextAt.After(now) && (e.state == published || e.state == lent && !q.pulled()):
 			e.NextAt = time.Time{}
 			o.publish(e)
 		}
