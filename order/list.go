@@ -139,7 +139,7 @@ func (s *Service) idList(kind party.Kind, id string) string {
 	return jsonList(ids)
 }
 
-func jsonList[T Status | string](values []T) string {
+func jsonList[T Status | int64 | string](values []T) string {
 	list, _ := json.Marshal(values) // numbers and valid text always encode
 	return string(list)
 }

@@ -61,6 +61,7 @@ CREATE TABLE payments (
 ) STRICT;
 CREATE INDEX payments_of_order ON payments (order_seq, order_id);
 CREATE INDEX payments_by_time ON payments (paid_at);
+CREATE INDEX payments_without_order ON payments (paid_at) WHERE order_seq = 0;
 
 CREATE TABLE refunds (
     seq        INTEGER PRIMARY KEY,

@@ -85,6 +85,10 @@ func (s *Server) Router() chi.Router {
 	r.Post("/v1/alerts/{id}/ack", s.allow(s.acknowledgeAlert, admin))
 	r.Post("/v1/alerts/test", s.allow(s.testAlerts, admin))
 	r.Post("/v1/restore/release", s.allow(s.releaseOrders, admin))
+
+	r.Get("/v1/reports/daily.csv", s.allow(s.report(order.ExportDaily), admin))
+	r.Get("/v1/reports/orders.csv", s.allow(s.report(order.ExportOrders), admin))
+	r.Get("/v1/reports/money.csv", s.allow(s.report(order.ExportMoney), admin))
 	r.Get("/v1/status", s.allow(s.getStatus, admin))
 	r.Get("/metrics", s.allow(s.getMetrics, admin))
 	return r

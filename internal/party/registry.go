@@ -44,6 +44,9 @@ func New(d *db.DB, zone *time.Location, timeout time.Duration, log *slog.Logger)
 	return &Registry{db: d, log: log, zone: zone, client: newClient(timeout), parties: map[key]*Party{}, tokens: map[tokenHash]key{}}
 }
 
+// Zone is the chain's.
+func (r *Registry) Zone() *time.Location { return r.zone }
+
 // Observe has fn told of each change, after its commit. fn must be quick. Call it before serving.
 func (r *Registry) Observe(fn func(*Party)) { r.observers = append(r.observers, fn) }
 
