@@ -19,6 +19,7 @@ import (
 	"orderhub/internal/problem"
 	"orderhub/order"
 	"orderhub/store"
+	"orderhub/web/screen"
 )
 
 // Server answers for the modules that it is given.
@@ -35,6 +36,7 @@ type Server struct {
 	Orders  *order.Service
 	Stores  *store.Service
 	Alerts  *alert.Service
+	Screens *screen.Service
 	Backups *backup.Service
 
 	counted *prometheus.Registry

@@ -22,6 +22,7 @@ import (
 	"orderhub/order/intake"
 	"orderhub/store"
 	"orderhub/web"
+	"orderhub/web/screen"
 )
 
 const (
@@ -134,6 +135,7 @@ func (h *Hub) open(ctx context.Context) error {
 	}
 	h.Stores = store.New(h.DB, h.Outbox, h.Parties, h.Orders, h.Alerts, cfg.Delivery, h.Log)
 	h.Backups = backup.New(h.DB, h.Orders, h.Alerts, cfg, h.Log)
+	h.Screens = screen.New(h.DB, h.Orders, h.Stores, cfg, h.Log)
 	h.deadlines = cancel.New(h.DB, work, h.Outbox, h.grace, h.Parties, h.Orders, h.Alerts, cfg, h.Log)
 	h.intake = h.newIntake()
 	h.Measure()

@@ -12,6 +12,7 @@ import (
 	"orderhub/order"
 	"orderhub/order/intake"
 	"orderhub/store"
+	"orderhub/web/screen"
 )
 
 // Migrations are the schema's versions. Once a version is released, its script
@@ -24,6 +25,7 @@ var Migrations = []string{
 		intake.Schema,
 		store.Schema,
 		alert.Schema,
+		screen.Schema,
 	}, "\n"),
 }
 

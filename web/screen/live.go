@@ -1,0 +1,5 @@
+package screen
+
+import "time"
+
+const holdFor = 5 * time.Second
