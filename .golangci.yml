@@ -19,6 +19,9 @@ linters:
     presets:
       - std-error-handling
   settings:
+    errcheck:
+      exclude-functions:
+        - orderhub/internal/hubtest.Refused # it returns what it has checked
     # Imports run one way, outside tests:
     # internal/hub → web → store, cancel → order, alert → internal/outbox → internal/db, internal/broker
     depguard:

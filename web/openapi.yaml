@@ -703,7 +703,7 @@ webhooks:
             schema: {$ref: "#/components/schemas/Event"}
       responses:
         "200":
-          description: A payment pays the order, and `null` lets it be cancelled.
+          description: A payment pays the order, and `null` lets it be cancelled. An answer with other members but no `payment` counts as a failure.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/PaymentCheckAnswer"}
