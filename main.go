@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"orderhub/internal/bench"
+	"orderhub/internal/demo"
 	"orderhub/internal/hub"
 	"orderhub/store/agent"
 )
@@ -21,6 +22,7 @@ var version = "dev"
 
 type commands struct {
 	Serve   hub.ServeCommand   `cmd:"" help:"Run the hub."`
+	Demo    demo.Command       `cmd:"" help:"Run a throwaway hub with a simulated app and stores."`
 	Check   hub.CheckCommand   `cmd:"" help:"Validate the settings and print them, with secrets hidden."`
 	Health  hub.HealthCommand  `cmd:"" help:"Ask the hub on this machine whether it is ready."`
 	Backup  hub.BackupCommand  `cmd:"" help:"Write a verified copy of the database, also while the hub serves."`

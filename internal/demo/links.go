@@ -1,0 +1,5 @@
+package demo
+
+import "orderhub/internal/hub"
+
+func linksOf(*hub.Hub) (string, error) { return "", nil }
