@@ -51,6 +51,7 @@ func (s *Server) Router() chi.Router {
 	r.Get("/healthz", s.open(func(c *call) error { return c.sendJSON(http.StatusOK, []byte(`{"status":"ok"}`)) }))
 	r.Get("/readyz", s.open(s.ready))
 	r.Get("/openapi.yaml", sendOpenAPI)
+	r.Mount(screen.Path, s.Screens.Routes(s.Stopping))
 
 	r.Post("/v1/orders", s.allow(s.placeOrder, app))
 	r.Get("/v1/orders", s.allow(s.listOrders, admin, app, shop))

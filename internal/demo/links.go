@@ -1,5 +1,26 @@
 package demo
 
-import "orderhub/internal/hub"
+import (
+	"fmt"
+	"strings"
 
-func linksOf(*hub.Hub) (string, error) { return "", nil }
+	"orderhub/internal/hub"
+	"orderhub/order"
+	"orderhub/web/screen"
+)
+
+// linksOf returns the welcome's lines that lead to the pages.
+func linksOf(h *hub.Hub) (string, error) {
+	var lines strings.Builder
+	for _, page := range []struct {
+		label string
+		kind  screen.Kind
+	}{{"Kitchen screen", screen.Kitchen}, {"Pickup board", screen.Board}} {
+		invitation, err := h.Screens.Invite(order.Hub, garden, page.kind, "")
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&lines, "  %-16s%s%s (%s)\n", page.label, h.URL, invitation.Link, garden)
+	}
+	return lines.String(), nil
+}
