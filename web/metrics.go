@@ -114,6 +114,8 @@ func gauges(status Status) *prometheus.Registry {
 	}
 	gauge("build_info", "Always 1.", "version")(1, status.Version)
 	gauge("database_writable", "1 while changes can be kept.")(oneIf(status.Database.Writable))
+	gauge("disk_free_bytes", "Room on the disk of the data folder.")(float64(status.Backup.Disk.Free))
+	gauge("last_backup_timestamp_seconds", "When the newest scheduled backup was taken, or 0.")(float64(max(0, status.Backup.LastAt.Unix())))
 	gauge("refunds_due", "Refunds that are owed.")(float64(status.Orders.RefundsDue))
 	gauge("orders_frozen", "Orders that wait for an admin after a restore.")(float64(status.Orders.Frozen))
 	open := gauge("orders_open", "Orders in each open status.", "status")

@@ -1310,6 +1310,21 @@ components:
                 last_sent_at: {$ref: "#/components/schemas/Time"}
                 last_error: {type: string}
                 last_error_at: {$ref: "#/components/schemas/Time"}
+        backup:
+          type: object
+          required: [scheduled, disk]
+          properties:
+            scheduled: {type: boolean}
+            last_at: {$ref: "#/components/schemas/Time"}
+            last_bytes: {type: integer}
+            error: {type: string, description: Why the last scheduled backup failed.}
+            disk:
+              type: object
+              description: The disk that holds the data folder.
+              required: [free_bytes, total_bytes]
+              properties:
+                free_bytes: {type: integer}
+                total_bytes: {type: integer}
         warnings: {type: array, items: {type: string}, description: What is unwise in the settings.}
     Release:
       type: object

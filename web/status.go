@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"orderhub/alert"
+	"orderhub/internal/backup"
 	"orderhub/internal/outbox"
 	"orderhub/order"
 	"orderhub/store"
@@ -19,6 +20,7 @@ type Status struct {
 	Queues   []QueueStatus  `json:"queues"`
 	Stores   []StoreStatus  `json:"stores"`
 	Alerts   alert.Status   `json:"alerts"`
+	Backup   backup.Status  `json:"backup"`
 	// Warnings say what is unwise in the settings.
 	Warnings []string `json:"warnings"`
 }
@@ -63,7 +65,7 @@ func waiting(b outbox.Backlog) Waiting {
 
 // Status works also while the database cannot be written.
 func (s *Server) Status(ctx context.Context) (status Status, err error) {
-	status = Status{Version: s.Version, Database: DatabaseStatus{Writable: true}, Warnings: s.Config.Warnings()}
+	status = Status{Version: s.Version, Database: DatabaseStatus{Writable: true}, Backup: s.Backups.Status(), Warnings: s.Config.Warnings()}
 	if err := s.DB.Err(); err != nil {
 		status.Database = DatabaseStatus{Error: err.Error()}
 	}

@@ -63,8 +63,9 @@ type process struct {
 	exit    error
 }
 
-func (hq *HQ) startProcess() error {
-	p := &process{command: exec.Command(Binary(hq.T), "serve", "--config", hq.ConfigFile()), ended: make(chan struct{})}
+// Spawn starts Program, and does not wait until it is ready.
+func (hq *HQ) Spawn() error {
+	p := &process{command: exec.Command(hq.Program, "serve", "--config", hq.ConfigFile()), ended: make(chan struct{})}
 	p.command.Stdout, p.command.Stderr = &hq.log, &hq.log
 	if err := p.command.Start(); err != nil {
 		return err
@@ -73,6 +74,16 @@ func (hq *HQ) startProcess() error {
 		p.exit = p.command.Wait()
 		close(p.ended)
 	}()
+	hq.process = p
+	return nil
+}
+
+func (hq *HQ) startProcess() error {
+	if err := hq.Spawn(); err != nil {
+		return err
+	}
+	p := hq.process
+	hq.process = nil // until it is ready
 	for deadline := time.Now().Add(patience); hq.Admin.Ready(hq.T.Context()) != nil; {
 		select {
 		case <-p.ended:

@@ -35,8 +35,9 @@ type HQ struct {
 	Admin *client.Client
 	// Hub is the running hub, if it is in this process.
 	Hub *hub.Hub
+	// Program is what Start runs in a process of its own, or "" for a hub in this one.
+	Program string
 
-	binary   bool
 	process  *process
 	contract *contract
 	settings map[string]string
@@ -57,7 +58,7 @@ func Start(t testing.TB, settings ...string) *HQ {
 func StartBinary(t testing.TB, settings ...string) *HQ {
 	t.Helper()
 	hq := Prepare(t, settings...)
-	hq.binary = true
+	hq.Program = Binary(t)
 	hq.Start()
 	return hq
 }
@@ -121,7 +122,7 @@ func (hq *HQ) Start() {
 
 // TryStart is Start for a hub that may refuse.
 func (hq *HQ) TryStart() error {
-	if hq.binary {
+	if hq.Program != "" {
 		return hq.startProcess()
 	}
 	cfg, err := config.Load(hq.ConfigFile())
