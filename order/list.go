@@ -51,8 +51,12 @@ const (
 		AND store IN (SELECT value FROM json_each(:stores)) AND app IN (SELECT value FROM json_each(:apps))`
 	byID      = "FROM orders WHERE id = :query"
 	byPayment = "FROM orders WHERE seq IN (SELECT order_seq FROM payments WHERE id = :query)"
-	byNumber  = "FROM orders INDEXED BY orders_by_number WHERE pickup_number > 0 AND pickup_number = :number"
-	byPhone   = `FROM orders INDEXED BY orders_by_phone WHERE phone_tail = :tail
+	// Every store gives out the low numbers every day, so the few such orders that are not completed have ways of their own.
+	byNumber = `FROM orders INDEXED BY orders_by_number WHERE pickup_number > 0 AND pickup_number = :number
+		AND store IN (SELECT value FROM json_each(:stores))`
+	byNumberCancelled = "FROM orders INDEXED BY orders_cancelled_by_number WHERE pickup_number > 0 AND status > furthest AND pickup_number = :number"
+	byNumberOpen      = "FROM orders INDEXED BY orders_by_status WHERE status < :completed AND +pickup_number > 0 AND +pickup_number = :number"
+	byPhone           = `FROM orders INDEXED BY orders_by_phone WHERE phone_tail = :tail
 		AND (SELECT phone FROM order_contents c WHERE c.seq = orders.seq) GLOB '*' || :digits`
 )
 
@@ -86,7 +90,8 @@ func (s *Service) search(r *db.Reader, by Actor, f Filter, page db.Page) (seqs [
 	args := []any{
 		sql.Named("app", app), sql.Named("store", store), sql.Named("day", f.Day), sql.Named("statuses", jsonList(statuses)),
 		sql.Named("query", query), sql.Named("digits", digits), sql.Named("number", number), sql.Named("tail", tailOf(digits)),
-		sql.Named("first", first), sql.Named("last", last), sql.Named("limit", page.Limit+1),
+		sql.Named("first", first), sql.Named("last", last), sql.Named("limit", page.Limit+1), sql.Named("completed", Completed),
+		sql.Named("stores", s.idList(party.Store, store)), sql.Named("apps", s.idList(party.App, app)),
 	}
 
 	// The unary plus keeps a condition from being taken for a way into an index.
@@ -96,12 +101,15 @@ func (s *Service) search(r *db.Reader, by Actor, f Filter, page db.Page) (seqs [
 	case query != "":
 		ways = []string{byID, byPayment}
 		if digits != "" && strings.Trim(query, "0123456789 +-#()") == "" {
-			ways = append(ways, byNumber, byPhone)
+			if ways = append(ways, byPhone); slices.Contains(statuses, Completed) {
+				ways = append(ways, byNumber)
+			} else {
+				ways = append(ways, byNumberOpen, byNumberCancelled)
+			}
 		}
 		conditions += " AND :app IN ('', +app) AND :store IN ('', +store) AND +status IN (SELECT value FROM json_each(:statuses))"
 	case app != "" || store != "" || len(f.Statuses) > 0:
 		ways = []string{byStatus}
-		args = append(args, sql.Named("stores", s.idList(party.Store, store)), sql.Named("apps", s.idList(party.App, app)))
 	case f.Day != 0:
 		ways = []string{byDay}
 	default:

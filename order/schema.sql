@@ -24,7 +24,8 @@ CREATE TABLE orders (
 CREATE INDEX orders_by_status ON orders (status, store, app);
 CREATE INDEX orders_by_day ON orders (day);
 CREATE INDEX orders_by_deadline ON orders (deadline) WHERE deadline > 0;
-CREATE INDEX orders_by_number ON orders (pickup_number) WHERE pickup_number > 0;
+CREATE INDEX orders_by_number ON orders (pickup_number, store) WHERE pickup_number > 0;
+CREATE INDEX orders_cancelled_by_number ON orders (pickup_number) WHERE pickup_number > 0 AND status > furthest;
 CREATE INDEX orders_by_phone ON orders (phone_tail) WHERE phone_tail IS NOT NULL;
 
 -- What the app sent, which never changes.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"orderhub/internal/client"
@@ -28,6 +27,8 @@ type Target struct {
 	AdminToken string
 	IntakeURL  string // the queue entrance, for Options.Queue
 	PIDs       []int  // the server's processes; their descendants count too
+	// Restart stops the server and starts it again, for Options.Deadlines.
+	Restart func(context.Context) (pids []int, took time.Duration, err error)
 }
 
 // Options shape the load.
@@ -41,6 +42,8 @@ type Options struct {
 	Connections int           `default:"64" help:"Number of app connections, and of store connections."`
 	Feed        bool          `help:"Stores read the feed instead of being pushed to."`
 	Queue       bool          `help:"The app places and pays through the queue entrance."`
+	Reads       bool          `help:"Also time look-ups, lists, searches and the export of every order."`
+	Deadlines   int           `placeholder:"N" help:"Also restart with this many unpaid orders, which then come due together."`
 }
 
 // Validate names the first option that makes no sense.
@@ -48,8 +51,8 @@ func (o Options) Validate() error {
 	switch {
 	case o.Stores < 1 || o.Connections < 1:
 		return errors.New("--stores and --connections must be at least 1")
-	case o.Offline < 0 || o.Lives < 0 || o.Warmup < 0 || o.Latency < 0:
-		return errors.New("--offline, --lives, --warmup and --latency may not be negative")
+	case o.Offline < 0 || o.Lives < 0 || o.Warmup < 0 || o.Latency < 0 || o.Deadlines < 0:
+		return errors.New("--offline, --lives, --warmup, --latency and --deadlines may not be negative")
 	case o.Duration <= 0 && o.Lives == 0:
 		return errors.New("--duration must be above zero")
 	}
@@ -74,6 +77,9 @@ type run struct {
 func Run(ctx context.Context, target Target, opts Options, progress io.Writer) (Result, error) {
 	if err := opts.Validate(); err != nil {
 		return Result{}, err
+	}
+	if opts.Deadlines > 0 && target.Restart == nil {
+		return Result{}, errors.New("--deadlines cannot restart another server")
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -122,14 +128,24 @@ func (r *run) measure(ctx context.Context) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		slices.Sort(steady.latencies)
 		result.PushP50MS = percentileMS(steady.latencies, 50)
 		result.PushP99MS = percentileMS(steady.latencies, 99)
 		if err := r.check(ctx, &result); err != nil {
 			return Result{}, err
 		}
 	}
-	return result, nil
+	if r.Reads {
+		if result.Reads, err = r.timeReads(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+	if r.Deadlines > 0 {
+		if result.Deadlines, err = r.timeDeadlines(ctx); err != nil {
+			return Result{}, err
+		}
+		err = r.check(ctx, &result)
+	}
+	return result, err
 }
 
 func (r *run) say(format string, args ...any) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 )
 
 // Command is `orderhub bench`.
@@ -14,6 +13,7 @@ type Command struct {
 
 	JSON    bool   `help:"Print the result as JSON."`
 	DataDir string `type:"path" xor:"server" placeholder:"DIR" help:"Keep the hub's data here, to measure on top of earlier runs' orders."`
+	Stored  int    `placeholder:"N" help:"First store this many finished orders, spread over the past year."`
 
 	URL        string `group:"Another server" xor:"server" and:"remote" help:"Measure this server, on this machine, instead of a throwaway hub."`
 	AdminToken string `group:"Another server" and:"remote" help:"Its admin token."`
@@ -41,6 +41,9 @@ func (c *Command) measureOther(ctx context.Context) (Result, error) {
 	if c.Queue && c.IntakeURL == "" {
 		return Result{}, errors.New("--queue with --url needs --intake-url")
 	}
+	if c.Stored > 0 {
+		return Result{}, errors.New("--stored cannot fill another server")
+	}
 	return Run(ctx, Target{URL: c.URL, AdminToken: c.AdminToken, IntakeURL: c.IntakeURL, PIDs: c.PID}, c.Options, os.Stderr)
 }
 
@@ -50,24 +53,30 @@ func (c *Command) measureThrowaway(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	hub, err := startHub(dir, c.DataDir, c.Queue)
+	hub, err := newChild(dir, c.DataDir, c.Queue)
 	if err != nil {
-		return Result{}, fmt.Errorf("start a hub: %w", err)
+		return Result{}, err
+	}
+	if c.Stored > 0 {
+		if err := storePast(ctx, hub.dataDir, c.Stored, c.Stores, os.Stderr); err != nil {
+			return Result{}, fmt.Errorf("store past orders: %w", err)
+		}
 	}
 	var result Result
-	var startup time.Duration
-	if startup, err = hub.awaitReady(ctx); err == nil {
+	startup, err := hub.start(ctx)
+	if err == nil {
+		hub.Restart = hub.restart
 		result, err = Run(ctx, hub.Target, c.Options, os.Stderr)
+		err = errors.Join(err, hub.stop())
 	}
-	stopErr := hub.stop()
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	if err = errors.Join(err, stopErr); err != nil {
+	if err != nil {
 		return Result{}, fmt.Errorf("%w\nThe hub's log ends:\n%s", err, hub.logTail())
 	}
 	result.StartSeconds = startup.Seconds()
-	if c.DataDir == "" {
+	if c.DataDir == "" && c.Stored == 0 {
 		orders := result.Checked.Completed + result.Checked.TimedOut + result.Checked.Offline
 		result.BytesPerOrder = float64(hub.databaseBytes()) / float64(orders)
 	}

@@ -16,6 +16,17 @@ type phase struct {
 	duration time.Duration
 	lives    int // if above zero, ends the phase instead of duration
 	rate     int // lives a second; 0 is as many as the server takes
+	// over, if given, ends the phase instead of duration, by being closed.
+	over <-chan struct{}
+}
+
+func (p phase) isOver(lives int, elapsed time.Duration) bool {
+	select {
+	case <-p.over:
+		return true
+	default:
+		return p.over == nil && (lives == p.lives || p.lives == 0 && elapsed >= p.duration)
+	}
 }
 
 // tally is what a phase measured, from its first order until its last life ended.
@@ -108,7 +119,7 @@ func (t *traffic) planOrders(ctx context.Context, start time.Time) {
 		if t.Offline > 0 && n%offlineEvery == 0 {
 			send(ctx, t.plans, newPlan(waitsForOfflineStore, t.Stores+rand.IntN(t.Offline)))
 		}
-		if n == t.lives || t.lives == 0 && time.Since(start) >= t.duration {
+		if t.isOver(n, time.Since(start)) {
 			return
 		}
 		if t.rate > 0 {

@@ -5,11 +5,12 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"strconv"
+	"time"
 )
 
 const (
 	orderPrefix = "life-"
-	payWithin   = "2s" // for the orders that are left unpaid
+	payWithin   = 2 * time.Second // for the orders that are left unpaid
 )
 
 // orderID is random, so that the server's indexes get no help from its order.
@@ -40,10 +41,11 @@ type plan struct {
 	store  int
 	basket int
 	fate   fate
+	within time.Duration // how long one that times out has to be paid
 }
 
 func newPlan(f fate, store int) plan {
-	return plan{id: newOrderID(), store: store, basket: rand.IntN(len(baskets)), fate: f}
+	return plan{id: newOrderID(), store: store, basket: rand.IntN(len(baskets)), fate: f, within: payWithin}
 }
 
 var baskets = []struct{ total, members string }{
@@ -72,7 +74,7 @@ func (p plan) appendOrder(b []byte, storeID string) []byte {
 	b = concat(b, `"},`, baskets[p.basket].members, `,"total":"`, baskets[p.basket].total, `"`)
 	switch p.fate {
 	case timesOut:
-		b = concat(b, `,"pay_within":"`, payWithin, `"`)
+		b = concat(b, `,"pay_within":"`, p.within.String(), `"`)
 	case waitsForOfflineStore: // an offline store refuses unpaid orders
 		b = p.appendPayment(concat(b, `,"payment":`))
 	}

@@ -33,6 +33,9 @@ type Result struct {
 	StartSeconds  float64 `json:"start_to_ready_seconds,omitempty"`
 	BytesPerOrder float64 `json:"disk_bytes_per_order,omitempty"`
 
+	Reads     Reads     `json:"reads,omitzero"`
+	Deadlines Deadlines `json:"deadlines,omitzero"`
+
 	Checked Checked `json:"checked"`
 }
 
@@ -61,7 +64,8 @@ func (r *Result) setThroughput(t tally) {
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // percentileMS takes the nearest rank.
-func percentileMS(sorted []time.Duration, percent int) float64 {
+func percentileMS(times []time.Duration, percent int) float64 {
+	sorted := slices.Sorted(slices.Values(times))
 	return milliseconds(sorted[(len(sorted)*percent+99)/100-1])
 }
 
@@ -92,6 +96,17 @@ func (r Result) WriteTable(w io.Writer) error {
 	}
 	row("Disk an order", "%.0f bytes", r.BytesPerOrder)
 	row("Start to ready", "%.2f s", r.StartSeconds)
+	for _, call := range r.Reads.Calls {
+		fmt.Fprintf(&rows, "GET %s\tp50 %.1f ms, p99 %.1f ms\n", call.Path, call.P50MS, call.P99MS)
+	}
+	if e := r.Reads.Export; e.Rows > 0 {
+		fmt.Fprintf(&rows, "Export of %d orders\t%.1f s, memory from %.0f to at most %.0f MB\n", e.Rows, e.Seconds, e.MemoryBeforeMB, e.PeakMemoryMB)
+	}
+	if d := r.Deadlines; d.Orders > 0 {
+		fmt.Fprintf(&rows, "Start with %d open orders\t%.2f s\n", d.Orders, d.StartSeconds)
+		fmt.Fprintf(&rows, "All cancelled once due\t%.1f s, with memory at most %.0f MB\n", d.Seconds, d.PeakMemoryMB)
+		fmt.Fprintf(&rows, "Pay to push meanwhile\tp99 %.1f ms, slowest %.1f ms\n", d.PushP99MS, d.PushMaxMS)
+	}
 	fmt.Fprintf(&rows, "Read back and right\t%d completed, %d cancelled unpaid, %d at offline stores\n",
 		r.Checked.Completed, r.Checked.TimedOut, r.Checked.Offline)
 

@@ -63,8 +63,10 @@ func (r *run) setUp(ctx context.Context) error {
 	return nil
 }
 
+func storeID(i int) string { return fmt.Sprintf("%sstore-%d", idPrefix, i+1) }
+
 func (r *run) register(ctx context.Context, i int, pushTo net.Addr) (store, error) {
-	id := fmt.Sprintf("%sstore-%d", idPrefix, i+1)
+	id := storeID(i)
 	settings := client.StoreSettings{
 		Name:     fmt.Sprintf("%d号店", i+1),
 		Receiver: "push",

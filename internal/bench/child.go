@@ -21,27 +21,23 @@ import (
 // dataMarker is the file that tells a benchmark's data folder from a chain's.
 const dataMarker = "bench-data"
 
-// hub is this program's own `serve`, run as a child so that its CPU and memory
+// child is this program's own `serve`, run as a process of its own so that its CPU and memory
 // can be told from the generator's.
-type hub struct {
+type child struct {
 	Target
 	dataDir string
-	log     *os.File
+	logPath string
+	env     []string
 	process *os.Process
-	started time.Time
 	ended   chan struct{}
 	exit    error // set before ended is closed
 }
 
-// startHub runs a hub with default settings. It logs into dir and, unless
+// newChild prepares a hub with default settings. It logs into dir and, unless
 // dataDir is given, keeps its data there too.
-func startHub(dir, dataDir string, queue bool) (*hub, error) {
-	h := &hub{dataDir: cmp.Or(dataDir, filepath.Join(dir, "data")), ended: make(chan struct{})}
+func newChild(dir, dataDir string, queue bool) (*child, error) {
+	h := &child{dataDir: cmp.Or(dataDir, filepath.Join(dir, "data")), logPath: filepath.Join(dir, "hub.log")}
 	if err := claimDataDir(h.dataDir); err != nil {
-		return nil, err
-	}
-	self, err := os.Executable()
-	if err != nil {
 		return nil, err
 	}
 	addresses, err := freeAddresses(2)
@@ -49,32 +45,49 @@ func startHub(dir, dataDir string, queue bool) (*hub, error) {
 		return nil, err
 	}
 	h.URL, h.AdminToken = "http://"+addresses[0], rand.Text()+rand.Text()
-
-	cmd := exec.Command(self, "serve")
-	cmd.Dir = dir
 	// A real hub's settings, such as where its alerts go, must not reach this one.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ORDERHUB_") })
-	cmd.Env = append(cmd.Env,
-		"ORDERHUB_LISTEN="+addresses[0], "ORDERHUB_DATA_DIR="+h.dataDir, "ORDERHUB_ADMIN_TOKEN="+h.AdminToken)
+	h.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ORDERHUB_") })
+	h.env = append(h.env, "ORDERHUB_LISTEN="+addresses[0], "ORDERHUB_DATA_DIR="+h.dataDir, "ORDERHUB_ADMIN_TOKEN="+h.AdminToken)
 	if queue {
 		h.IntakeURL = "nats://" + addresses[1]
-		cmd.Env = append(cmd.Env, "ORDERHUB_INTAKE_LISTEN="+addresses[1])
+		h.env = append(h.env, "ORDERHUB_INTAKE_LISTEN="+addresses[1])
 	}
-	if h.log, err = os.Create(filepath.Join(dir, "hub.log")); err != nil {
-		return nil, err
+	return h, nil
+}
+
+// start returns how long the hub took to get ready. If it fails, no process is left.
+func (h *child) start(ctx context.Context) (time.Duration, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
 	}
-	defer func() { _ = h.log.Close() }()
-	cmd.Stdout, cmd.Stderr = h.log, h.log
-	h.started = time.Now()
+	log, err := os.Create(h.logPath)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = log.Close() }()
+	cmd := exec.Command(self, "serve")
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = filepath.Dir(h.logPath), h.env, log, log
+	started := time.Now()
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return 0, err
 	}
-	h.process, h.PIDs = cmd.Process, []int{cmd.Process.Pid}
+	h.process, h.PIDs, h.ended = cmd.Process, []int{cmd.Process.Pid}, make(chan struct{})
 	go func() {
 		h.exit = cmd.Wait()
 		close(h.ended)
 	}()
-	return h, nil
+	if err := h.awaitReady(ctx); err != nil {
+		return 0, errors.Join(err, h.stop())
+	}
+	return time.Since(started), nil
+}
+
+func (h *child) restart(ctx context.Context) (pids []int, took time.Duration, err error) {
+	if err = h.stop(); err == nil {
+		took, err = h.start(ctx)
+	}
+	return h.PIDs, took, err
 }
 
 // claimDataDir refuses a folder that no benchmark made. A hub started on a
@@ -106,23 +119,22 @@ func freeAddresses(n int) ([]string, error) {
 	return addresses, nil
 }
 
-// awaitReady returns how long the hub took to start.
-func (h *hub) awaitReady(ctx context.Context) (time.Duration, error) {
+func (h *child) awaitReady(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, stallAfter, errors.New("the hub did not get ready"))
 	defer cancel()
 	for api := client.New(h.URL, ""); api.Ready(ctx) != nil; {
 		select {
 		case <-h.ended:
-			return 0, errors.New("the hub did not start")
+			return errors.New("the hub did not start")
 		case <-ctx.Done():
-			return 0, context.Cause(ctx)
+			return context.Cause(ctx)
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
-	return time.Since(h.started), nil
+	return nil
 }
 
-func (h *hub) stop() error {
+func (h *child) stop() error {
 	if h.process.Signal(os.Interrupt) != nil {
 		// It has ended, or this is Windows, which cannot interrupt a child.
 		_ = h.process.Kill()
@@ -137,9 +149,9 @@ func (h *hub) stop() error {
 }
 
 // logTail returns the log's last whole lines.
-func (h *hub) logTail() string {
+func (h *child) logTail() string {
 	const size = 2000
-	file, err := os.Open(h.log.Name())
+	file, err := os.Open(h.logPath)
 	if err != nil {
 		return err.Error()
 	}
@@ -154,7 +166,7 @@ func (h *hub) logTail() string {
 }
 
 // databaseBytes is the size of the database, once the hub has stopped.
-func (h *hub) databaseBytes() (size int64) {
+func (h *child) databaseBytes() (size int64) {
 	for _, name := range []string{"orderhub.db", "orderhub.db-wal"} {
 		if info, err := os.Stat(filepath.Join(h.dataDir, name)); err == nil {
 			size += info.Size()
