@@ -19,6 +19,7 @@ tags:
   - {name: Stores}
   - {name: Apps}
   - {name: Alerts}
+  - {name: Reports}
   - {name: Hub}
 
 paths:
@@ -586,6 +587,49 @@ paths:
               schema: {$ref: "#/components/schemas/ChannelTests"}
         default: {$ref: "#/components/responses/Failure"}
 
+  /v1/reports/daily.csv:
+    get:
+      tags: [Reports]
+      operationId: getDailyReport
+      summary: Download the sums of each store and business day
+      security: [{admin: []}]
+      parameters:
+        - {$ref: "#/components/parameters/From"}
+        - {$ref: "#/components/parameters/To"}
+        - {$ref: "#/components/parameters/StoreFilter"}
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/reports/orders.csv:
+    get:
+      tags: [Reports]
+      operationId: getOrdersReport
+      summary: Download the orders of some business days
+      security: [{admin: []}]
+      parameters:
+        - {$ref: "#/components/parameters/From"}
+        - {$ref: "#/components/parameters/To"}
+        - {$ref: "#/components/parameters/StoreFilter"}
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/reports/money.csv:
+    get:
+      tags: [Reports]
+      operationId: getMoneyReport
+      summary: Download the payments and refunds of some calendar days
+      security: [{admin: []}]
+      parameters:
+        - {$ref: "#/components/parameters/From"}
+        - {$ref: "#/components/parameters/To"}
+        - {$ref: "#/components/parameters/StoreFilter"}
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+
   /v1/status:
     get:
       tags: [Hub]
@@ -719,6 +763,8 @@ components:
     Order: {name: order, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
     ID: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
     StoreFilter: {name: store, in: query, description: Only those of this store., schema: {type: string}}
+    From: {name: from, in: query, description: "The first day, by default today.", schema: {$ref: "#/components/schemas/Day"}}
+    To: {name: to, in: query, description: "The last day, by default today.", schema: {$ref: "#/components/schemas/Day"}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
     Cursor: {name: cursor, in: query, description: The `next` of the previous page., schema: {type: string}}
     WebhookID: {name: webhook-id, in: header, required: true, description: The event's id., schema: {type: string}}
@@ -774,6 +820,10 @@ components:
             required: [status]
             properties:
               status: {type: string, enum: [ok, ready]}
+    CSV:
+      description: The report. If it fails on the way, the connection is broken off.
+      content:
+        text/csv: {schema: {type: string}}
     Malformed:
       description: The body is not JSON.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
@@ -1048,7 +1098,7 @@ components:
               actor: {type: string, examples: [hub, "store:riverside", "app:mini", "admin:token"]}
               ref: {type: string, description: "The payment, refund, report or event that it concerns."}
               amount: {$ref: "#/components/schemas/Amount"}
-              detail: {type: string, description: "A reason that someone gave, or an error."}
+              detail: {type: string, description: "A reason that someone gave, or an error. Only an admin and the receiver see why an attempt failed."}
         next: {$ref: "#/components/schemas/Next"}
 
     Event:
@@ -1139,7 +1189,7 @@ components:
         next: {$ref: "#/components/schemas/Next"}
     Pause:
       type: object
-      description: Without `for`, it lasts until the store is resumed.
+      description: Without `for`, it lasts until the store is resumed. A `for` of zero is refused.
       properties:
         for: {$ref: "#/components/schemas/Duration"}
         reason: {$ref: "#/components/schemas/Text"}
