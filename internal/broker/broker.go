@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -35,6 +36,9 @@ type Broker struct {
 	conn   *nats.Conn
 	js     jetstream.JetStream
 	log    *slog.Logger
+
+	mu        sync.Mutex
+	consuming []jetstream.ConsumeContext
 }
 
 // Start runs a server that opens no port. dir is scratch space, which JetStream insists on.
@@ -93,6 +97,11 @@ func (b *Broker) connect(ctx context.Context) (err error) {
 
 // Close stops the server.
 func (b *Broker) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, c := range b.consuming {
+		c.Stop() // each has a goroutine that would outlive the connection
+	}
 	if b.conn != nil {
 		b.conn.Close()
 	}
@@ -133,11 +142,15 @@ func (b *Broker) consume(ctx context.Context, stream, prefix string, pending int
 		AckWait:        ackWait,
 		MaxAckPending:  pending,
 	})
+	var consuming jetstream.ConsumeContext
 	if err == nil {
-		_, err = consumer.Consume(take)
+		consuming, err = consumer.Consume(take)
 	}
 	if err != nil {
 		return fmt.Errorf("consume %s: %w", prefix, err)
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.consuming = append(b.consuming, consuming)
 	return nil
 }
