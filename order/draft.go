@@ -123,6 +123,9 @@ func (c Currency) ParseDraft(body []byte) (*Draft, error) {
 		if err != nil {
 			return d, err
 		}
+		if pay.Amount == 0 && d.total > 0 {
+			return d, problem.Invalid("payment.amount", "must be above zero")
+		}
 		d.Payment = &pay
 	}
 	d.encoded, err = json.Marshal(&d.Content)
@@ -216,7 +219,8 @@ func (c *Content) normalizeMetadata() error {
 	if len(c.Metadata) == 0 {
 		return nil
 	}
-	if err := c.Metadata.Compact(); err != nil {
+	// This undoes \u escapes too, so that the size does not depend on the sender's JSON library.
+	if err := c.Metadata.Format(); err != nil {
 		return err
 	}
 	switch {

@@ -137,13 +137,18 @@ func (s *Server) changeStore(change func(c *call, id string) error) handler {
 
 func (s *Server) pauseStore(c *call, id string) error {
 	body, err := decode[struct {
-		For    problem.Duration `json:"for"`
-		Reason string           `json:"reason"`
+		For    *problem.Duration `json:"for"`
+		Reason string            `json:"reason"`
 	}](c)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case body.For == nil:
+		return s.Stores.Pause(c.by, id, 0, body.Reason)
+	case *body.For == 0:
+		return problem.Invalid("for", "must be above 0s; leave it out to pause until the store is resumed")
 	}
-	return s.Stores.Pause(c.by, id, time.Duration(body.For), body.Reason)
+	return s.Stores.Pause(c.by, id, time.Duration(*body.For), body.Reason)
 }
 
 func (s *Server) resumeStore(c *call, id string) error { return s.Stores.Resume(c.by, id) }

@@ -48,8 +48,10 @@ func (s *Server) Router() chi.Router {
 	r := chi.NewRouter()
 	r.NotFound(s.open(func(c *call) error { return problem.NotFound("page or call", c.r.URL.Path) }))
 	r.MethodNotAllowed(s.open(func(c *call) error { return wrongMethod(r, c) }))
-	r.Get("/healthz", s.open(func(c *call) error { return c.sendJSON(http.StatusOK, []byte(`{"status":"ok"}`)) }))
-	r.Get("/readyz", s.open(s.ready))
+	for _, method := range []string{http.MethodGet, http.MethodHead} { // many uptime monitors ask with HEAD
+		r.Method(method, "/healthz", s.open(func(c *call) error { return c.sendJSON(http.StatusOK, []byte(`{"status":"ok"}`)) }))
+		r.Method(method, "/readyz", s.open(s.ready))
+	}
 	r.Get("/openapi.yaml", sendOpenAPI)
 	r.Mount(screen.Path, s.Screens.Routes(s.Stopping))
 
