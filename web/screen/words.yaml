@@ -13,7 +13,7 @@ alreadyPaired: [This device is paired as, 此设备已配对为]
 wrongCode: ["That code is wrong, used or expired.", 配对码有误、已被使用或已过期。]
 linkGone: [That link has been used or has expired. Ask HQ for a new one., 此链接已被使用或已过期，请向总部重新获取。]
 tooMany: [Too many tries. Wait a minute., 尝试次数过多，请一分钟后再试。]
-needsScript: [This screen needs JavaScript., 此屏幕需要启用 JavaScript。]
+unstarted: ["This screen has not started. Reload it, or use a newer browser with JavaScript on.", 屏幕未能启动。请刷新页面，或换用已启用 JavaScript 的新版浏览器。]
 
 # The kitchen's bar and banners
 live: [Live, 已连接]
@@ -29,7 +29,7 @@ paused: [Paused. Customers cannot order., 已暂停接单，顾客无法下单�
 pausedUntil: ["Paused until {}. Customers cannot order.", "已暂停接单，{} 自动恢复。"]
 disabled: [HQ has closed this store to new orders., 总部已停用本店，不再接收新订单。]
 receiverDown: ["The till or print agent is not answering, so new orders are refused. If this screen is all you use, ask HQ to make it the store's receiver.", 收银机或打印程序无响应，新订单已被拒绝。如本店只用此屏幕，请让总部将其设为接单设备。]
-trouble: ["Needs attention: {}", 需要处理：{}]
+trouble: ["Needs attention: {}", "需要处理：{}"]
 ping: [Test from HQ received., 已收到总部的测试消息。]
 dismissAll: ["Dismiss {} cancelled", "清除 {} 个已取消订单"]
 
