@@ -34,7 +34,7 @@ type boardView struct {
 type kitchenView struct {
 	Heading      heading     `json:"heading"`
 	Now          int64       `json:"now"`
-	Timezone     string      `json:"timezone"`
+	UTCOffset    int64       `json:"utc_offset"`
 	State        store.State `json:"state"`
 	PausedUntil  int64       `json:"paused_until"`
 	Trouble      string      `json:"trouble"`
@@ -78,6 +78,12 @@ func withheld(o *order.Order) bool {
 	return o.Is(order.Frozen) && !o.Is(order.Reached) && o.Status == order.Paid
 }
 
+// utcOffset stands in for the store's time zone, which an old tablet may not know.
+func utcOffset(shop store.Store) int64 {
+	_, seconds := time.Now().In(shop.Location).Zone()
+	return int64(seconds) * 1000
+}
+
 func byNumber(a, b *order.Order) int {
 	return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.PickupNumber, b.PickupNumber))
 }
@@ -103,7 +109,7 @@ func showBoard(head heading, st *station) boardView {
 
 func (s *Service) showKitchen(ctx context.Context, head heading, st *station, shop store.Store) (kitchenView, error) {
 	view := kitchenView{
-		Heading: head, Now: time.Now().UnixMilli(), Timezone: shop.Location.String(), State: shop.State, PausedUntil: db.Millis(shop.Until),
+		Heading: head, Now: time.Now().UnixMilli(), UTCOffset: utcOffset(shop), State: shop.State, PausedUntil: db.Millis(shop.Until),
 		Trouble: shop.Trouble, ReceiverDown: shop.Offline && shop.Receiver() != party.Screen, AcceptWithin: s.config.Orders.AcceptWithin.Milliseconds(),
 	}
 	// In this sequence, an order that is cancelled meanwhile is in both, never in neither.

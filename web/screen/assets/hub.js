@@ -29,6 +29,9 @@ export function arrange(parent, children) {
   });
 }
 
+// reload never returns, so that no second try interrupts a slow one.
+const reload = () => new Promise(() => location.reload());
+
 // call returns the hub's answer. It throws if there is none, or only that of a proxy or a Wi-Fi login page.
 export async function call(what, body, stopper = new AbortController()) {
   const timer = setTimeout(() => stopper.abort(), ANSWER_WITHIN);
@@ -37,9 +40,9 @@ export async function call(what, body, stopper = new AbortController()) {
     const response = await fetch(`${path}/${what}`, { ...request, signal: stopper.signal, redirect: "error" });
     if (response.status === 204) return {};
     const answer = await response.json();
-    if (answer.code === "not_paired") location.reload();
-    else if (response.ok && answer.heading) return { state: answer };
-    else if (response.status < 500 && answer.code) return { refusal: answer };
+    if (answer.code === "not_paired") await reload();
+    if (response.ok && answer.heading) return { state: answer };
+    if (response.status < 500 && answer.code) return { refusal: answer };
     throw new Error(`HTTP ${response.status}`);
   } finally {
     clearTimeout(timer);
@@ -61,6 +64,7 @@ export async function follow({ onAsk, onState, onLink }) {
   addEventListener("offline", askAfresh);
   document.addEventListener("visibilitychange", stayAwake);
   stayAwake();
+  find("#unstarted").remove();
 
   for (;;) {
     stopper = new AbortController();
@@ -70,7 +74,7 @@ export async function follow({ onAsk, onState, onLink }) {
       onAsk?.();
       const { state, refusal } = await call(`state?after=${revision}&visible=${visible()}`, undefined, stopper);
       if (refusal) throw new Error(refusal.detail);
-      if (state && state.heading.build !== build) return location.reload();
+      if (state && state.heading.build !== build) await reload();
       if (state) {
         find("#store").textContent = state.heading.store;
         onState(state);

@@ -15,14 +15,13 @@ let linked = true;
 let drawn = new Map();
 let rejecting;
 let toastTimer;
-const numbers = new Map();
 
 const now = () => Date.now() - clockAhead;
-const clock = (at) => new Date(at).toLocaleTimeString("en-GB", { timeZone: state.timezone, hour: "2-digit", minute: "2-digit" });
+const clock = (at) => new Date(at + state.utc_offset).toISOString().slice(11, 16);
 
 const taps = new Taps({
   onChange: draw,
-  onRefusal: ({ body }) => toast(numbers.has(body.order) ? say("refused", numbers.get(body.order)) : say("failed")),
+  onRefusal: ({ number }) => toast(number ? say("refused", number) : say("failed")),
 });
 
 function show(selector, text) {
@@ -45,7 +44,7 @@ function withTaps(known) {
     if (events) card.notices = card.notices.filter((id) => !events.includes(id));
     if (order !== card.id || STEPS.indexOf(to) <= STEPS.indexOf(card.status)) continue;
     if (to === "cancelled" && from !== card.status) continue;
-    Object.assign(card, { status: to, since: card.paid_at, unsent: taps.stuck && taps.unsent.includes(tap) });
+    Object.assign(card, { status: to, unsent: taps.stuck && taps.unsent.includes(tap) });
     Object.assign(card, to === "cancelled" ? { reason, rejected: true } : { furthest: to, since: (tap.shownAt ??= now()) });
   }
   return isOpen(card) || card.notices.length > 0 || card.rejected ? card : null;
@@ -103,13 +102,12 @@ function countBelow(list) {
 // announce sounds for what is new in a state. Whatever comes twice is known by its id.
 function announce(next) {
   const notices = new Set(state?.cards.flatMap((card) => card.notices));
+  const orders = new Set(state?.cards.map((card) => card.id));
   const alarming = next.cards.filter((card) => card.notices.some((id) => !notices.has(id)) && !drawn.get(card.id)?.card.rejected);
   const pinged = next.pings.some((id) => !state?.pings.includes(id));
   if (alarming.some((card) => card.status === "cancelled")) play("cancel");
-  else if (pinged || alarming.length > 0 || next.cards.some((card) => !numbers.has(card.id))) play("order");
+  else if (pinged || alarming.length > 0 || next.cards.some((card) => !orders.has(card.id))) play("order");
   if (pinged) toast(say("ping"));
-  numbers.clear();
-  for (const card of next.cards) numbers.set(card.id, card.number);
 }
 
 const painted = () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
@@ -129,6 +127,8 @@ async function confirmShown() {
   confirming = false;
 }
 
+const move = (card, to, reason) => taps.add("move", { order: card.id, from: card.status, to, reason }, card.number);
+
 function onCardTap(event) {
   const action = event.target.dataset.action;
   const main = event.currentTarget;
@@ -136,7 +136,7 @@ function onCardTap(event) {
   main.classList.add("deaf");
   setTimeout(() => main.classList.remove("deaf"), DEAF_AFTER_TAP);
   const { card } = drawn.get(event.target.closest(".card").dataset.order);
-  if (action === "next") taps.add("move", { order: card.id, from: card.status, to: STEPS[STEPS.indexOf(card.status) + 1] });
+  if (action === "next") move(card, STEPS[STEPS.indexOf(card.status) + 1]);
   if (action === "dismiss") taps.add("dismiss", { events: card.notices });
   if (action === "reject") {
     rejecting = card;
@@ -154,7 +154,7 @@ on(".cards", "scroll", ({ target }) => countBelow(target));
 on(".more", "click", ({ target }) => target.previousSibling.scrollBy({ top: target.previousSibling.clientHeight * 0.8, behavior: "smooth" }));
 on(".back", "click", ({ target }) => target.closest("dialog").close());
 on("#rejecting [type=button]:not(.back)", "click", ({ target }) => (reason.value = target.textContent));
-on("#rejecting", "submit", () => taps.add("move", { order: rejecting.id, from: rejecting.status, to: "cancelled", reason: reason.value.trim() }));
+on("#rejecting", "submit", () => move(rejecting, "cancelled", reason.value.trim()));
 on("#dismiss-all", "click", () => cancellations().forEach((card) => taps.add("dismiss", { events: card.notices })));
 on("#pause", "click", () => find("#pausing").showModal());
 on("#resume", "click", () => taps.add("pause", { paused: false }));

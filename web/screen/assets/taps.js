@@ -4,6 +4,15 @@ import { call, path, rest } from "./hub.js";
 
 const KEY = `taps ${path}`;
 
+// Where storage is full or switched off, as in some kiosk apps, taps last as long as the page.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
 export class Taps {
   // Answered taps count until a state arrives that was asked for after their answer.
   answered = [];
@@ -14,7 +23,7 @@ export class Taps {
   constructor({ onChange, onRefusal }) {
     this.onChange = onChange;
     this.onRefusal = onRefusal;
-    this.unsent = JSON.parse(localStorage.getItem(KEY) ?? "[]");
+    this.unsent = withStorage((storage) => JSON.parse(storage.getItem(KEY))) ?? [];
     this.send();
   }
 
@@ -22,8 +31,9 @@ export class Taps {
     return [...this.answered, ...this.unsent];
   }
 
-  add(what, body) {
-    this.unsent.push({ what, body });
+  // number is the pickup number to name if the hub refuses the tap.
+  add(what, body, number) {
+    this.unsent.push({ what, body, number });
     this.save();
     this.send();
     this.onChange();
@@ -39,7 +49,7 @@ export class Taps {
   }
 
   save() {
-    localStorage.setItem(KEY, JSON.stringify(this.unsent));
+    withStorage((storage) => storage.setItem(KEY, JSON.stringify(this.unsent)));
   }
 
   async send() {
