@@ -43,7 +43,9 @@ func add(name string) func(*Tx) error {
 
 func wantCups(t *testing.T, d *DB, want string) {
 	t.Helper()
-	names, err := Load(t.Context(), d, func(r *Reader) ([]string, error) { return All(r, Column[string], "SELECT name FROM cups ORDER BY rowid") })
+	names, err := Load(t.Context(), d, func(r *Reader) ([]string, error) {
+		return All(r, Column[string], "SELECT name FROM cups ORDER BY rowid")
+	})
 	check(t, err)
 	if got := strings.Join(names, " "); got != want {
 		t.Errorf("the table holds %q, want %q", got, want)

@@ -1,0 +1,101 @@
+package hub_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"orderhub/internal/hubtest"
+	"orderhub/web"
+)
+
+// The hub's fixed timeouts take 30 s to run out, so one test waits for them all together.
+func TestSlowAndSilentClientsHoldNothingAndAreCutOff(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Start(t)
+	ctx, app := t.Context(), hq.App("mini")
+	shop, idle, forgetful := hq.PushStore("riverside"), hq.PullStore("hilltop"), hq.PullStore("station")
+	dial := func(sent string) net.Conn {
+		conn := hubtest.Must(net.Dial("tcp", strings.TrimPrefix(hq.URL, "http://")))(t)
+		t.Cleanup(func() { _ = conn.Close() })
+		hubtest.Check(t, conn.SetDeadline(time.Now().Add(2*time.Minute)))
+		hubtest.Must(io.WriteString(conn, sent))(t)
+		return conn
+	}
+	head := func(call, token string) string {
+		return call + " HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer " + token + "\r\n"
+	}
+	var clients errgroup.Group
+	began := time.Now()
+
+	// All but the last byte of this body is a good order.
+	body := orderWith("id", `"cut"`)
+	for name, sent := range map[string]string{
+		"silent":                   "",
+		"half a head":              "POST /v1/orders HT",
+		"half a body":              head("POST /v1/orders", app.Token) + fmt.Sprintf("Content-Length: %d\r\n\r\n", len(body)+1) + body,
+		"no token and half a body": head("POST /v1/orders", "") + "Content-Length: 1000\r\n\r\n{",
+		"dripping head":            head("GET /v1/orders", app.Token) + "X-Slow: ",
+		"dripping body":            head("POST /v1/orders", app.Token) + "Content-Length: 1000\r\n\r\n",
+	} {
+		for range 20 {
+			conn := dial(sent)
+			clients.Go(func() error {
+				for strings.HasPrefix(name, "dripping") && errOf(io.WriteString(conn, " ")) == nil {
+					time.Sleep(time.Second)
+				}
+				if err := errOf(io.ReadAll(conn)); errors.Is(err, os.ErrDeadlineExceeded) {
+					return fmt.Errorf("%s: still connected", name)
+				}
+				return nil
+			})
+		}
+	}
+
+	// These ask for far more than their sockets hold, and read nothing. They outnumber the database's readers.
+	large := hubtest.Tea("large", shop.ID)
+	large.Items[0].Name = strings.Repeat("茶", 400)
+	for range 199 {
+		large.Items = append(large.Items, large.Items[0])
+	}
+	large.Total = "3600"
+	hubtest.Must(app.Place(ctx, large))(t)
+	for range 5 {
+		conn := dial(strings.Repeat(head("GET /v1/orders?q=large", app.Token)+"\r\n", 200))
+		clients.Go(func() error {
+			for {
+				time.Sleep(time.Second)
+				if err := errOf(io.WriteString(conn, "\r\n")); errors.Is(err, os.ErrDeadlineExceeded) {
+					return errors.New("a client that reads nothing is still connected")
+				} else if err != nil {
+					return nil
+				}
+			}
+		})
+	}
+
+	clients.Go(func() error {
+		wait := web.WriteTimeout + 100*time.Millisecond
+		events, err := idle.Feed(ctx, wait)
+		hubtest.Equal(t, "a wait on the feed outlasts the timeouts", len(events) == 0 && time.Since(began) >= wait, true)
+		return err
+	})
+	app.PlacePaid("lent", forgetful.ID)
+	lent := takeEvents(t, forgetful, 1)[0]
+
+	app.PlacePaid("A-1", shop.ID)
+	shop.AwaitEvent("A-1", "order.paid")
+	hubtest.Equal(t, "orders meanwhile", len(hubtest.Must(app.Orders(ctx, nil))(t)), 3)
+
+	hubtest.Equal(t, "an event that was not acknowledged comes again", takeEvents(t, forgetful, 1)[0].ID, lent.ID)
+	hubtest.Equal(t, "but only after 30 s", time.Since(began) >= 30*time.Second, true)
+	hubtest.Check(t, clients.Wait())
+	hubtest.Refused(t, errOf(app.Order(ctx, "cut")), 404, "not_found")
+}
