@@ -12,9 +12,10 @@ import (
 
 type freeze struct{ on bool }
 
+// The version stays: were it raised, the backup's stale order could pass at a
+// receiver for newer than a cancellation that came after the backup.
 func (f freeze) apply(s *Step) {
 	o := s.Order
-	o.Version++
 	if f.on {
 		o.Marks |= Frozen
 		s.note(Entry{Kind: KindFrozen})

@@ -48,7 +48,7 @@ func Restore(ctx context.Context, file, database string, newest int) (done Resto
 		return done, err
 	}
 
-	stage := filepath.Join(dir, "restoring")
+	stage := filepath.Join(dir, "restore"+partial)
 	if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
 		return done, err
 	}

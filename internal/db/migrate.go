@@ -54,7 +54,10 @@ func (d *DB) copyTo(path string) error {
 	if err := createPrivate(path); err != nil {
 		return err
 	}
-	return Copy(context.Background(), d.path, path)
+	if err := Copy(context.Background(), d.path, path); err != nil {
+		return errors.Join(err, os.Remove(path)) // half a copy would pass for a whole one
+	}
+	return nil
 }
 
 // Meta returns a fact about the database as a whole, or "" if it is not set.

@@ -29,7 +29,7 @@ var sabotages = map[string]struct{ file, right, wrong string }{
 	"count-repeats": {"order/machine_money.go", `s.repeat("refund:" + r.ID)`, "s.Result = Applied"},
 }
 
-// program builds the hub that the flags ask for. A sabotage leaves the checkout as it is.
+// program builds the hub that the flags ask for.
 func program(t *testing.T) string {
 	if *sabotageFlag == "" {
 		return hubtest.Binary(t)
@@ -38,13 +38,18 @@ func program(t *testing.T) string {
 	if !known {
 		t.Fatalf("-sabotage: there is no %q", *sabotageFlag)
 	}
-	dir, original := t.TempDir(), filepath.Join(hubtest.Root(), edit.file)
-	before, after, found := strings.Cut(string(hubtest.Must(os.ReadFile(original))(t)), edit.right)
+	return buildWith(t, filepath.Join(hubtest.Root(), edit.file), edit.right, edit.wrong)
+}
+
+// buildWith builds the hub as if a piece of one source file were another, and changes no file.
+func buildWith(t *testing.T, original, piece, other string) string {
+	before, after, found := strings.Cut(string(hubtest.Must(os.ReadFile(original))(t)), piece)
 	if !found {
-		t.Fatalf("%s no longer holds %q", edit.file, edit.right)
+		t.Fatalf("%s no longer holds %q", original, piece)
 	}
+	dir := t.TempDir()
 	edited, overlay, built := filepath.Join(dir, "edited.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "orderhub.exe")
-	hubtest.Check(t, os.WriteFile(edited, []byte(before+edit.wrong+after), 0o600))
+	hubtest.Check(t, os.WriteFile(edited, []byte(before+other+after), 0o600))
 	hubtest.Check(t, os.WriteFile(overlay, hubtest.Must(json.Marshal(map[string]map[string]string{"Replace": {original: edited}}))(t), 0o600))
 	hubtest.Check(t, command("go", "build", "-ldflags=-w", "-overlay", overlay, "-o", built, "orderhub"))
 	return built

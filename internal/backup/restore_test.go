@@ -1,0 +1,155 @@
+package backup_test
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"orderhub/internal/client"
+	"orderhub/internal/db"
+	"orderhub/internal/hub"
+	"orderhub/internal/hubtest"
+)
+
+func TestARestoreVerifiesFirstAndKeepsWhatItReplaces(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.app.PlacePaid("A-1", w.shop.ID)
+	good := w.backUp()
+	w.app.PlacePaid("A-2", w.shop.ID)
+	_, err := w.restore(good)
+	wantError(t, err, "in use")
+	w.Stop()
+
+	whole, current, files := read(t, good), read(t, w.database()), names(w.DataDir())
+	for _, c := range []struct {
+		harm func(file string)
+		says string
+	}{
+		{func(file string) { hubtest.Check(t, os.Remove(file)) }, "bad.db"},
+		{func(file string) { write(t, file, nil) }, "not the database of a hub"},
+		{func(file string) { write(t, file, bytes.Repeat([]byte("id,total\n"), 200)) }, "not a database"},
+		{func(file string) { write(t, file, whole[:len(whole)/2]) }, "malformed"},
+		{func(file string) { spoil(t, file, "payments") }, "nothing was changed"},
+		{func(file string) { write(t, file, bytes.Replace(whole, []byte("pay-A-1mini"), []byte("pay-B-1mini"), 1)) }, "damaged"},
+		{func(file string) { execute(t, file, "PRAGMA user_version = 99") }, "run the newer release"},
+	} {
+		bad := filepath.Join(t.TempDir(), "bad.db")
+		write(t, bad, whole)
+		c.harm(bad)
+		_, err := w.restore(bad)
+		wantError(t, err, c.says)
+		if !bytes.Equal(read(t, w.database()), current) || !slices.Equal(names(w.DataDir()), files) {
+			t.Fatalf("after %v, the data folder has changed: %v", err, names(w.DataDir()))
+		}
+	}
+
+	done := hubtest.Must(w.restore(good))(t)
+	kept := filepath.Join(done.Kept, "orderhub.db")
+	hubtest.Equal(t, "orders restored", done.Orders, 1)
+	hubtest.Equal(t, "the backup is as it was", bytes.Equal(read(t, good), whole), true)
+	hubtest.Equal(t, "the old database is kept", bytes.Equal(read(t, kept), current), true)
+	hubtest.Equal(t, "orders once the restore is undone", hubtest.Must(w.restore(kept))(t).Orders, 2)
+}
+
+func TestTheLogOfAKilledHubGoesWithItsDatabase(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.StartBinary(t)
+	w := world{hq, hq.App("mini"), hq.PullStore("riverside")}
+	empty := w.backUp()
+	w.app.PlacePaid("A-1", w.shop.ID)
+	w.Kill()
+
+	done := hubtest.Must(w.restore(empty))(t)
+	hubtest.Equal(t, "orders", number(t, w.database(), "SELECT count(*) FROM orders"), 0)
+	hubtest.Equal(t, "orders in what was kept", hubtest.Must(w.restore(filepath.Join(done.Kept, "orderhub.db")))(t).Orders, 1)
+}
+
+func TestABackupThatIsPutInPlaceByHandIsFrozenToo(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.app.PlaceUnpaid("A-1", w.shop.ID)
+	file, log := w.backUp(), read(t, w.database()+"-wal")
+	w.Stop()
+	write(t, w.database(), read(t, file))
+	write(t, w.database()+"-wal", log)
+	wantError(t, w.TryStart(), "belongs to another database", "orderhub restore")
+
+	hubtest.Check(t, os.Remove(w.database()+"-wal"))
+	w.Start()
+	hubtest.Equal(t, "release", w.release(`{"all": true}`), released{1, 0})
+	w.Restart()
+	hubtest.Equal(t, "frozen after the next start", w.status().Orders.Frozen, 0)
+}
+
+func TestADamagedDatabaseIsRefusedWithTheRemedy(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.app.PlacePaid("A-1", w.shop.ID)
+	w.Restart("backup.every: 24h")
+	hubtest.Await(t, "a backup", func() bool { return !w.status().Backup.LastAt.IsZero() })
+	w.Stop()
+	dir := filepath.Join(w.DataDir(), "backups")
+	newest, file, whole := filepath.Join(dir, names(dir)[0]), w.database(), read(t, w.database())
+
+	for _, c := range []struct {
+		harm func()
+		says string
+	}{
+		{func() { write(t, file, append(make([]byte, 100), whole[100:]...)) }, "damaged"},
+		{func() { write(t, file, whole[:len(whole)/2]) }, "damaged"},
+		{func() { spoil(t, file, "history") }, "damaged"},
+		{func() { // too large for a start to read through
+			execute(t, file, "INSERT INTO meta VALUES ('ballast', hex(zeroblob(9 << 20)))")
+			spoil(t, file, "history")
+		}, "damaged"},
+		{func() { write(t, file, nil) }, "missing or empty"},
+		{func() { hubtest.Check(t, os.Remove(file)) }, "missing or empty"},
+	} {
+		write(t, file, whole)
+		c.harm()
+		harmed, _ := os.ReadFile(file) // the last case leaves none
+		wantError(t, w.TryStart(), c.says, "orderhub restore", newest)
+		after, _ := os.ReadFile(file)
+		hubtest.Equal(t, "the refusal leaves the file as it is", bytes.Equal(after, harmed), true)
+	}
+	w.goBackTo(newest)
+	hubtest.Equal(t, "A-1", w.Order("A-1").Status, client.Paid)
+}
+
+func TestALostDataFolderIsNoFirstStartWhereItsBackupsRemain(t *testing.T) {
+	t.Parallel()
+	w := start(t, "backup.every: 24h", "backup.dir: "+t.TempDir())
+	hubtest.Await(t, "a backup", func() bool { return !w.status().Backup.LastAt.IsZero() })
+	w.Stop()
+	hubtest.Check(t, os.RemoveAll(w.DataDir()))
+	wantError(t, w.TryStart(), "there are backups", "orderhub restore", "To begin afresh")
+}
+
+func TestAMigrationKeepsACopyThatTheOlderReleaseCanRestore(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.app.PlacePaid("A-1", w.shop.ID)
+	w.Stop()
+	version := int64(len(hub.Migrations))
+	upgrade := func(script string) error {
+		d, err := db.Open(w.database(), append(slices.Clone(hub.Migrations), script), slog.New(slog.DiscardHandler))
+		if err != nil {
+			return err
+		}
+		return d.Close()
+	}
+
+	wantError(t, upgrade("DELETE FROM payments; no such statement"), "migrate to version")
+	hubtest.Equal(t, "version after a failed migration", number(t, w.database(), "PRAGMA user_version"), version)
+	hubtest.Equal(t, "payments after it", number(t, w.database(), "SELECT count(*) FROM payments"), 1)
+
+	hubtest.Check(t, upgrade("DROP TABLE payments"))
+	wantError(t, w.TryStart(), fmt.Sprint("its schema is version ", version+1), "run the newer release")
+	w.goBackTo(fmt.Sprint(w.database(), ".v", version))
+	hubtest.Equal(t, "payments after the way back", len(w.Order("A-1").Payments), 1)
+}
