@@ -111,14 +111,18 @@ func (a *agent) readFeed(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, feedWait+callTimeout)
 	defer cancel()
 	events, err := a.hub.Feed(ctx, feedWait)
-	if err != nil || len(events) == 0 {
+	if err != nil {
 		return err
 	}
+	// Also with no events, so that the alert of a full disk ends without waiting for an order.
 	if err := a.journal.record(events); err != nil {
 		a.trouble.set(computer, errCannotSave)
 		return err
 	}
 	a.trouble.set(computer, nil)
+	if len(events) == 0 {
+		return nil
+	}
 	a.wakeStations()
 	ids := make([]string, len(events))
 	for i, event := range events {

@@ -221,6 +221,30 @@ func TestWaitingJobsPrintWhileTheHubIsDown(t *testing.T) {
 	s.awaitAlert("")
 }
 
+func TestAnEventThatCannotBeSavedStaysAtTheHubAndTheTroubleEndsByItself(t *testing.T) {
+	t.Parallel()
+	s := newTeaShop(t, hubtest.Start(t))
+	open := func() *journal { return hubtest.Must(openJournal(s.dataDir, false, quiet))(t) }
+	a := &agent{hub: s.store.Client, journal: open(), log: quiet, trouble: trouble{changed: newSignal(), causes: map[role]error{}}}
+	problem := func() string {
+		text, _ := a.trouble.problem("en", nil)
+		return text
+	}
+	check(t, a.journal.close())
+	s.app.PlacePaid("A-1", "riverside")
+	if err := a.readFeed(t.Context()); err == nil {
+		t.Fatal("an event was taken without being saved")
+	}
+	hubtest.Equal(t, "the trouble", problem(), "Print agent: cannot save orders; its disk may be full")
+	hubtest.Equal(t, "reached", len(s.History("A-1", "reached")), 0)
+
+	emptyFeed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"items": []}`) }))
+	defer emptyFeed.Close()
+	a.hub, a.journal = client.New(emptyFeed.URL, ""), open()
+	check(t, errors.Join(a.readFeed(t.Context()), a.journal.close()))
+	hubtest.Equal(t, "the trouble after a feed with no events", problem(), "")
+}
+
 func TestWrongSetupStopsTheStart(t *testing.T) {
 	t.Parallel()
 	s := newTeaShop(t, hubtest.Start(t))
