@@ -22,8 +22,8 @@ func TestADayAtTheKitchenScreen(t *testing.T) {
 	c := openChain(hubtest.Start(t, "orders.accept_within: 1s"))
 	tab := openTablet(t, c.URL+c.invite(riverside, screen.Kitchen).Link)
 	for _, part := range []func(*chain, tablet){
-		soundsAndAges, showsTextAsText, rejectsWithAReason, keepsACancellation, marksAReprint,
-		ignoresADoubleTap, pausesAndResumes, settlesNothingWhileHidden, speaksChinese, endsWhenRevoked,
+		soundsAndAges, showsTextAsText, rejectsWithAReason, keepsACancellation, bringsACancellationIntoSight,
+		marksAReprint, ignoresADoubleTap, pausesAndResumes, settlesNothingWhileHidden, speaksChinese, endsWhenRevoked,
 	} {
 		part(c, tab)
 	}
@@ -52,7 +52,7 @@ func soundsAndAges(c *chain, tab tablet) {
 		got := browser.Eval[string](tab.Tab, fmt.Sprintf(`import("/screen/assets/card.js").then(({ drawAge }) => {
 			const label = document.createElement("time");
 			drawAge(label, { status: %q, paid_at: 0, since: 0 }, %v * 60000, 3 * 60000);
-			return label.textContent + ":" + label.dataset.level })`, age.status, age.minutes))
+			return label.textContent.replace("\u00a0", " ") + ":" + label.dataset.level })`, age.status, age.minutes))
 		hubtest.Equal(c.T, fmt.Sprint(age.status, " after ", age.minutes, " minutes"), got, age.want)
 	}
 	c.store.Move("first", client.Paid, client.Completed)
@@ -110,6 +110,21 @@ func keepsACancellation(c *chain, tab tablet) {
 	c.awaitSettled()
 	tab.tap("cancelled", "Dismiss")
 	tab.awaitGone(card("cancelled"))
+}
+
+func bringsACancellationIntoSight(c *chain, tab tablet) {
+	for n := range 7 {
+		id := fmt.Sprint("long-", n)
+		c.app.PlacePaid(id, riverside)
+		c.store.Move(id, client.Paid, client.Preparing)
+	}
+	tab.AwaitVisible("#making " + card("long-6"))
+	tab.AwaitText("#making .more", "more")
+	browser.Eval[int](tab.Tab, `document.querySelector("#making .cards").scrollTop = 9999`)
+	tab.awaitGone("#making .more")
+	hubtest.Must(c.Admin.Cancel(c.T.Context(), "long-0", ""))(c.T)
+	tab.Await(`document.querySelector("#making .cancelled")?.getBoundingClientRect().top > 0`)
+	tab.tap("long-0", "Dismiss")
 }
 
 func marksAReprint(c *chain, tab tablet) {

@@ -46,8 +46,8 @@ export function drawCard(card) {
   const made = element("article", `card ${card.status}`,
     element("header", "",
       element("h3", "", String(card.number)),
-      element("span", `type ${card.type}`, card.table ? `${say(card.type)} · ${say("table", card.table)}` : say(card.type)),
-      isOpen(card) && element("time", "age")),
+      isOpen(card) && element("time", "age"),
+      element("span", `type ${card.type}`, card.table ? `${say(card.type)} · ${say("table", card.table)}` : say(card.type))),
     ...flags(card),
     element("ul", "", ...card.items.map(drawItem)),
     card.note && element("p", "note", card.note),
@@ -64,7 +64,7 @@ export function drawAge(label, card, now, acceptWithin) {
   const lateAt = { paid: acceptWithin, ready: 20 * MINUTE }[card.status] ?? 10 * MINUTE;
   const minutes = Math.floor(age / MINUTE);
   const length = minutes < 1 ? say("justNow") : minutes < 120 ? say("minutes", minutes) : say("hours", Math.floor(minutes / 60));
-  const text = age >= lateAt ? `${say("late")} · ${length}` : length;
+  const text = age >= lateAt ? `${say("late")} · ${length.replace(" ", "\u00a0")}` : length;
   if (label.textContent !== text) label.textContent = text;
   label.dataset.level = age >= lateAt ? "late" : age >= lateAt / 2 ? "slow" : "";
 }

@@ -70,6 +70,9 @@ function draw() {
     find(`#${name} h2 b`).textContent = nodes.filter((node) => isOpen(drawn.get(node.dataset.order).card)).length;
   }
   for (const { node, focus } of drawn.values()) if (focus) find(".wide", node)?.focus({ preventScroll: true });
+  for (const [id, { card, node }] of drawn) {
+    if (card.notices.length > (before.get(id)?.card.notices.length ?? 0)) node.scrollIntoView({ block: "nearest" });
+  }
   drawStore();
   tick();
 }
