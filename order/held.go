@@ -156,7 +156,8 @@ func (s *Service) applyHeld(tx *db.Tx, o *Order) (*Order, error) {
 				return o, err
 			}
 		}
-		out, err := s.execute(tx, o, h.by, h.command)
+		// Not execute: a report from before the payment cannot show that the store has the order.
+		out, err := s.run(tx, o, h.by, h.command)
 		if err != nil {
 			return o, err
 		}

@@ -176,7 +176,7 @@ func (s *Service) execute(tx *db.Tx, o *Order, by Actor, command Command) (Outco
 
 // report also shows that the store has the order, whatever becomes of the report itself.
 func (s *Service) report(tx *db.Tx, o *Order, by Actor, r Report) (out Outcome, err error) {
-	if o.Status == Paid && !o.Is(Reached) {
+	if o.WasPaid() && o.Status.Open() && !o.Is(Reached) {
 		// A report from paid says itself what comes next.
 		if out, err = s.run(tx, o, by, Reach{AutoAccept: r.From != Paid && s.parties.Get(party.Store, o.Store).AutoAccept}); err != nil {
 			return out, err

@@ -39,6 +39,12 @@ func TestOneGrepTellsAnOrdersStoryAndNoSecret(t *testing.T) {
 	bad := hubtest.Tea("A-1", shop.ID)
 	bad.Total = "1"
 	hubtest.Refused(t, errOf(app.Place(ctx, bad)), 422, "invalid")
+	for _, name := range []string{`\ud83d小林`, `\u小林`} { // as when a nickname is cut inside an emoji
+		_, _, err := postRaw(t, app.Client, "/v1/orders", `{"id": "A-1", "customer": {"name": "`+name+`"}}`)
+		if p := hubtest.Refused(t, err, 400, "malformed"); !strings.Contains(p.Detail, "/customer/name") || strings.Contains(p.Detail, "小") {
+			t.Errorf("%s is refused with %s", name, p.Detail)
+		}
+	}
 	app.PlaceUnpaid("A-1", shop.ID)
 	app.PlaceUnpaid("A-1", shop.ID)
 	hq.AwaitHistory("A-1", "attempt_failed")

@@ -1,10 +1,12 @@
 package hub_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"orderhub/internal/db"
 	"orderhub/internal/hubtest"
 	"orderhub/web"
 )
@@ -98,4 +101,39 @@ func TestSlowAndSilentClientsHoldNothingAndAreCutOff(t *testing.T) {
 	hubtest.Equal(t, "but only after 30 s", time.Since(began) >= 30*time.Second, true)
 	hubtest.Check(t, clients.Wait())
 	hubtest.Refused(t, errOf(app.Order(ctx, "cut")), 404, "not_found")
+}
+
+func TestAnOverloadedHubSaysWhenToComeBackAndKeepsNothing(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Start(t)
+	app, shop := hq.App("mini"), hq.PullStore("riverside")
+	app.PlaceUnpaid("before", shop.ID)
+
+	// A command that does not end stands in for a slow disk.
+	stalled, resume := context.WithCancel(t.Context())
+	defer resume()
+	busy := make(chan struct{})
+	hq.Hub.DB.Submit(t.Context(), func(*db.Tx) error {
+		close(busy)
+		<-stalled.Done()
+		return nil
+	})
+	<-busy
+	for full := false; !full; {
+		brief, done := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		full = len(hq.Hub.DB.Submit(brief, func(*db.Tx) error { return nil })) > 0
+		done()
+	}
+
+	request := hubtest.Must(http.NewRequest(http.MethodPost, hq.URL+"/v1/orders", strings.NewReader(orderWith())))(t)
+	request.Header.Set("Authorization", "Bearer "+app.Token)
+	answer := hubtest.Must(app.HTTP.Do(request))(t)
+	hubtest.Check(t, answer.Body.Close())
+	hubtest.Equal(t, "the answer", answer.Status+", "+answer.Header.Get("Retry-After"), "503 Service Unavailable, 1")
+	hubtest.Equal(t, "a read meanwhile", len(hubtest.Must(app.Orders(t.Context(), nil))(t)), 1)
+
+	resume()
+	hubtest.Check(t, <-hq.Hub.DB.Submit(t.Context(), func(*db.Tx) error { return nil }))
+	status, _, _ := postRaw(t, app.Client, "/v1/orders", orderWith())
+	hubtest.Equal(t, "the same call again", status, 201)
 }

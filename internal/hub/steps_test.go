@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"orderhub/alert"
 	"orderhub/internal/client"
 	"orderhub/internal/hubtest"
 	"orderhub/internal/party"
@@ -86,6 +87,32 @@ func TestAHeldReportOutlastsARestart(t *testing.T) {
 	shop.Move("A-1", client.Accepted, client.Ready)
 	hq.Restart()
 	hubtest.Equal(t, "status", shop.Move("A-1", client.Paid, client.Accepted).Order.Status, client.Ready)
+}
+
+func TestAnAdminsReportFromBeforeThePaymentDoesNotKeepTheOrderFromItsStore(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Start(t)
+	app, shop := hq.App("mini"), hq.PullStore("riverside")
+	app.PlaceUnpaid("A-1", shop.ID)
+	early := hubtest.Must(hq.Admin.Report(t.Context(), "A-1", client.Report{From: client.Paid, To: client.Accepted}))(t)
+	paid := hubtest.Must(app.Pay(t.Context(), "A-1", hubtest.PaymentFor("A-1")))(t)
+	hubtest.Equal(t, "the report", early.Result+" "+paid.Order.Status, "held accepted")
+	hubtest.Equal(t, "the store's feed", eventNames(takeEvents(t, shop, 1)), "A-1:order.paid")
+	shop.Move("A-1", client.Accepted, client.Ready)
+	hubtest.Equal(t, "reached by the store's own report", len(hq.History("A-1", "reached")), 1)
+}
+
+func TestAStoreThatMadeACancelledOrderRaisesAnAlert(t *testing.T) {
+	t.Parallel()
+	hq := startAlerted(t)
+	shop := hq.PullStore("riverside")
+	for _, to := range []string{client.Accepted, client.Ready} {
+		hq.app.PlacePaid("A-"+to, shop.ID)
+		hubtest.Must(hq.app.Cancel(t.Context(), "A-"+to, ""))(t)
+		hubtest.Refused(t, errOf(shop.Report(t.Context(), "A-"+to, client.Report{From: client.Paid, To: to})), 409, "status_conflict")
+	}
+	hq.awaitMail("A-ready")
+	hubtest.Equal(t, "the alerts' orders", listed(hq.openAlerts(alert.MadeAfterCancel), func(i alert.Incident) string { return fmt.Sprint(i.Orders) }), "[A-ready]")
 }
 
 func TestWhoMayCancelUntilWhen(t *testing.T) {

@@ -5,6 +5,7 @@ package party
 import (
 	"cmp"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -140,8 +141,12 @@ func checkURL(field, value string) error {
 	if value == "" {
 		return nil
 	}
-	if u, err := url.Parse(value); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	u, err := url.Parse(value)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return problem.Invalid(field, "is not an http:// or https:// address")
+	}
+	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16); err != nil {
+		return problem.Invalid(field, "its port is above 65535")
 	}
 	return problem.CheckText(field, value)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -40,8 +41,12 @@ func Decode[T any](body []byte, v *T) error {
 			return wrongValue(wrong)
 		}
 	}
-	return New(http.StatusBadRequest, "malformed", "the body is not valid JSON: %.200s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	why := quotedEscape.ReplaceAllString(strings.TrimPrefix(err.Error(), "jsontext: "), "$1 in string")
+	return New(http.StatusBadRequest, "malformed", "the body is not valid JSON: %.200s", why)
 }
+
+// The parser quotes the text after a broken escape. That may be a customer's name, and details are logged.
+var quotedEscape = regexp.MustCompile(`(?s)(escape sequence|surrogate pair) .* in string`)
 
 func wrongValue(wrong *json.SemanticError) *Problem {
 	field := fieldName(wrong.JSONPointer)
