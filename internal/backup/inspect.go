@@ -13,6 +13,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"orderhub/internal/config"
 	"orderhub/internal/db"
 )
 
@@ -108,13 +109,18 @@ func readTableEnds(ctx context.Context, conn *sql.DB) error {
 	return err
 }
 
-// Explain adds the remedy to an error that comes from a damaged database.
-func Explain(err error, backupDir string) error {
-	if code := resultCode(err); code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
+// Explain adds the remedy to an error that comes from a damaged database or a full disk.
+func Explain(err error, cfg config.Config) error {
+	switch resultCode(err) {
+	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
 		err = fmt.Errorf("%w: %w", errDamaged, err)
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN: // SQLite gives each of these for a lack of room
+		if disk, unknown := diskOf(cfg.DataDir); unknown == nil && disk.Low() {
+			return fmt.Errorf("%w. The disk of %s has only %s free: make room on it", err, cfg.DataDir, Size(disk.Free))
+		}
 	}
 	if errors.Is(err, errDamaged) {
-		return fmt.Errorf("%w. %s The damaged files will be kept", err, remedy(backupDir))
+		return fmt.Errorf("%w. %s The damaged files will be kept", err, remedy(cfg.Backup.Dir))
 	}
 	return err
 }

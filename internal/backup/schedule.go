@@ -65,7 +65,7 @@ func (s *Service) takeIfDue(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		err = Explain(err, settings.Dir)
+		err = Explain(err, s.config)
 		s.failure.Store(&failure{time.Now(), err})
 		s.log.Error("the backup failed", "error", err)
 		return s.raise(ctx, alert.BackupFailed, err.Error())

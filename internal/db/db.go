@@ -68,6 +68,9 @@ func (d *DB) open(migrations []string) (err error) {
 	if err := createPrivate(d.path); err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}
+	if err := syncLog(d.path); err != nil {
+		return err
+	}
 	if d.writer, err = d.connect(writerOptions); err != nil {
 		return err
 	}
@@ -92,6 +95,18 @@ func createPrivate(path string) error {
 		return err
 	}
 	return f.Close()
+}
+
+// syncLog makes durable what a killed process had written and not yet synced.
+// SQLite takes that for committed, so the hub would answer from it.
+func syncLog(database string) error {
+	f, err := os.OpenFile(database+"-wal", os.O_RDWR, 0)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // URI names a database file to the driver, whatever characters its path holds.

@@ -21,7 +21,7 @@ func (c *BackupCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if err := backup.Take(ctx, DatabasePath(cfg.DataDir), c.File); err != nil {
-		return backup.Explain(err, cfg.Backup.Dir)
+		return backup.Explain(err, cfg)
 	}
 	fmt.Println("Wrote and verified", c.File)
 	return nil

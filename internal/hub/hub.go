@@ -57,7 +57,7 @@ func Start(ctx context.Context, cfg config.Config, version string, log *slog.Log
 		h.listen,
 	} {
 		if err := step(ctx); err != nil {
-			return nil, errors.Join(backup.Explain(err, cfg.Backup.Dir), h.Stop())
+			return nil, errors.Join(backup.Explain(err, cfg), h.Stop())
 		}
 	}
 	for _, warning := range cfg.Warnings() {
