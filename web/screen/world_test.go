@@ -76,9 +76,15 @@ func (tab tablet) awaitLink(state string) {
 func card(id string) string { return fmt.Sprintf(".card[data-order=%q]", id) }
 
 // tap presses a card's button, once it bears this label and the guard against a double tap has lifted.
+// It aims and presses in one step, because a banner that comes or goes moves the cards.
 func (tab tablet) tap(id, label string) {
-	button := fmt.Sprintf("main:not(.deaf) %s [aria-label^=%q]", card(id), label)
-	tab.Click(button)
+	tab.Await(fmt.Sprintf(`(button => {
+		if (!button) return false;
+		button.scrollIntoView({ block: "center" });
+		const box = button.getBoundingClientRect();
+		if (document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) !== button) return false;
+		button.click();
+		return true })(document.querySelector(%q))`, fmt.Sprintf("main:not(.deaf) %s [aria-label^=%q]", card(id), label)))
 }
 
 func (tab tablet) awaitGone(selector string) {
