@@ -72,11 +72,11 @@ func (s *Service) create(tx *db.Tx, by Actor, d *Draft) (Outcome, error) {
 		return Outcome{}, err
 	}
 	moneyTaken := d.Payment != nil && d.Payment.Amount > 0 || slices.ContainsFunc(early, isHeld)
-	if why := s.shops.Unavailable(shop.ID); why != "" && !moneyTaken {
-		return Outcome{}, problem.Conflict("store_unavailable", "store: %s is %s", shop.ID, why)
-	}
 	if s.outbox.Parked(draft.ID) {
+		// It is read again after a restore, and how its store was at the backup says nothing of how it was then.
 		draft.Marks |= Frozen
+	} else if why := s.shops.Unavailable(shop.ID); why != "" && !moneyTaken {
+		return Outcome{}, problem.Conflict("store_unavailable", "store: %s is %s", shop.ID, why)
 	}
 
 	step := Apply(draft, by, create{}, tx.Now)

@@ -150,7 +150,7 @@ func (h *Hub) load(context.Context) error {
 				return err
 			}
 		}
-		for _, load := range []func(*db.Tx) error{h.Orders.Load, h.Alerts.Load, h.intake.Load, h.Backups.Load} {
+		for _, load := range []func(*db.Tx) error{h.Orders.Load, h.Alerts.Load, h.Backups.Load, h.intake.Load} {
 			if err := load(tx); err != nil {
 				return err
 			}

@@ -2,17 +2,13 @@ package hub_test
 
 import (
 	"bufio"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -168,18 +164,10 @@ func TestAStopLeavesNoGoroutine(t *testing.T) {
 
 func TestWithACertificateTheHubSpeaksOnlyTLS(t *testing.T) {
 	t.Parallel()
-	lender := httptest.NewTLSServer(nil)
-	t.Cleanup(lender.Close)
-	certificate, dir := lender.TLS.Certificates[0], t.TempDir()
-	write := func(kind string, der []byte) string {
-		path := filepath.Join(dir, strings.Fields(kind)[0])
-		hubtest.Check(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
-		return path
-	}
-	hq := hubtest.Start(t, "tls.cert_file: "+write("CERTIFICATE", certificate.Certificate[0]),
-		"tls.key_file: "+write("PRIVATE KEY", hubtest.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))(t)))
+	settings, trusting := hubtest.Certificate(t)
+	hq := hubtest.Start(t, settings...)
 
-	secure := &client.Client{BaseURL: hq.Hub.URL, Token: hubtest.AdminToken, HTTP: lender.Client()}
+	secure := &client.Client{BaseURL: hq.Hub.URL, Token: hubtest.AdminToken, HTTP: &http.Client{Transport: &http.Transport{TLSClientConfig: trusting, DisableKeepAlives: true}}}
 	hubtest.Must(secure.PutStore(t.Context(), "riverside", client.StoreSettings{}))(t)
 	plain := hubtest.Must(http.Get(hq.URL + "/readyz"))(t)
 	hubtest.Check(t, plain.Body.Close())

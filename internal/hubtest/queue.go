@@ -2,6 +2,8 @@ package hubtest
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -72,3 +74,12 @@ func (q *Queue) Create(id, store string) bool { return q.Send(id, Envelope("crea
 
 // Pay publishes the payment of a Tea.
 func (q *Queue) Pay(id string) bool { return q.Send(id, Envelope("pay", PaymentFor(id))) }
+
+// QueueExample returns the first code block of a language in docs/queue.md.
+func QueueExample(t testing.TB, language string) string {
+	t.Helper()
+	page := Must(os.ReadFile(filepath.Join(Root(), "docs", "queue.md")))(t)
+	_, block, _ := strings.Cut(string(page), "```"+language+"\n")
+	block, _, _ = strings.Cut(block, "```")
+	return block
+}

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -90,7 +91,9 @@ func (e *embedded) start(ctx context.Context) error {
 	if err != nil {
 		return fatal{fmt.Errorf("intake.listen: %w", err)}
 	}
-	if err := e.prepareFolder(); err != nil {
+	if err := e.prepareFolder(); errors.Is(err, syscall.ENOTDIR) {
+		return errDamaged
+	} else if err != nil {
 		return fmt.Errorf("the queue's folder cannot be written: %w", err)
 	}
 	stored, err := os.ReadDir(filepath.Join(e.streamDir(), "msgs"))
@@ -142,7 +145,7 @@ func (e *embedded) streamDir() string {
 
 // prepareFolder makes the folder its owner's alone, as messages name customers, and shows that the disk takes writes.
 func (e *embedded) prepareFolder() error {
-	if err := cmp.Or(os.MkdirAll(e.dir, 0o700), os.Chmod(e.dir, 0o700)); err != nil { //nolint:gosec // a folder needs its x
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(e.streamDir()), 0o700), os.Chmod(e.dir, 0o700)); err != nil { //nolint:gosec // a folder needs its x
 		return err
 	}
 	probe, err := os.Create(filepath.Join(e.dir, "probe"))

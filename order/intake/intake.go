@@ -121,6 +121,7 @@ func (s *Service) Backlog() outbox.Backlog { return s.progress.backlog() }
 
 // Load reads where the last run stopped. It names the database even while the
 // entrance is closed, so that every backup has the name that INTAKE will know.
+// Call it once a restore has been recorded.
 func (s *Service) Load(tx *db.Tx) (err error) {
 	const databaseKey = "database_id"
 	if s.database, err = tx.Meta(databaseKey); err != nil {

@@ -2,12 +2,10 @@ package intake
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"orderhub/internal/db"
 )
@@ -67,7 +65,7 @@ func missing(first, last uint64) string {
 
 // locate holds the position against the stream, which may have been replaced,
 // cut short or aged out since it was last read.
-func (s *Service) locate(ctx context.Context, stream jetstream.Stream) error {
+func (s *Service) locate(ctx context.Context, stream source) error {
 	info, err := inspect(ctx, stream)
 	if err != nil {
 		return err
@@ -87,13 +85,17 @@ func (s *Service) locate(ctx context.Context, stream jetstream.Stream) error {
 	}
 
 	at := s.position
-	next, err := firstFrom(ctx, stream, at.Seq+1)
+	next, err := stream.firstFrom(ctx, at.Seq+1)
 	if err != nil {
 		return err
 	}
 	oldest := time.Now()
 	if next != nil {
 		oldest = next.Time
+		if last > at.Known { // so that their loss shows, even if none of them can be handled now
+			at.Known = last
+			err = s.skipTo(ctx, at, "")
+		}
 	} else if last > at.Seq {
 		// No later message will come to show this gap, and deadlines would wait for ever.
 		loss := missing(at.Seq+1, last)
@@ -105,12 +107,12 @@ func (s *Service) locate(ctx context.Context, stream jetstream.Stream) error {
 }
 
 // followRewind finds the position again in a stream that has lost its end, and may have used those sequences anew.
-func (s *Service) followRewind(ctx context.Context, stream jetstream.Stream, last uint64) error {
+func (s *Service) followRewind(ctx context.Context, stream source, last uint64) error {
 	at := s.position
 	// The messages that were handled come first, so the last of them is found by halving.
 	handled, unread := uint64(0), min(at.Seq, last)+1
 	for probe := unread - 1; probe > handled; probe = handled + (unread-handled)/2 {
-		m, err := firstFrom(ctx, stream, probe)
+		m, err := stream.firstFrom(ctx, probe)
 		switch {
 		case err != nil:
 			return err
@@ -126,16 +128,4 @@ func (s *Service) followRewind(ctx context.Context, stream jetstream.Stream, las
 	loss := fmt.Sprintf("%s went back: it had reached message %d, of which %d were read, and has lost its end", streamName, at.Known, at.Seq)
 	at.Seq, at.Known = handled, handled
 	return s.skipTo(ctx, at, loss)
-}
-
-// firstFrom returns the first message at or after a sequence, or nil.
-func firstFrom(ctx context.Context, stream jetstream.Stream, seq uint64) (*jetstream.RawStreamMsg, error) {
-	m, err := stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(subjects))
-	switch {
-	case errors.Is(err, jetstream.ErrMsgNotFound):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("read message %d of %s: %w", seq, streamName, err)
-	}
-	return m, nil
 }

@@ -1,12 +1,14 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"orderhub/internal/db"
@@ -15,67 +17,35 @@ import (
 const (
 	// batchSize is how many messages share a commit at most. Calls over HTTP get their turn between batches.
 	batchSize = 128
-	readAhead = 2 << 20 // bytes
 
-	lookEvery   = time.Second
-	lookAtMost  = 50 * time.Millisecond
-	stalledFor  = 3 * time.Second
-	forgetAfter = time.Minute // how long a consumer outlives its reading
+	lookEvery  = time.Second
+	lookAtMost = 50 * time.Millisecond
+	stalledFor = 3 * time.Second
 )
 
 // read handles messages from the position on, until something fails. Nothing
 // that it had fetched outlives it, so no message can overtake one that failed.
 func (s *Service) read(ctx context.Context, js jetstream.JetStream) error {
-	if err := s.host.check(); err != nil {
-		return err
+	claimed, err := s.claim(ctx, js)
+	if errors.Is(err, nats.ErrReconnectBufExceeded) { // the client's word for having no connection
+		return cmp.Or(s.host.check(), err)
 	}
-	stream, err := s.claim(ctx, js)
 	if err != nil {
 		return err
 	}
+	stream := source{Stream: claimed, conn: js.Conn(), timeout: js.Options().DefaultTimeout}
 	if err := s.locate(ctx, stream); err != nil {
 		return err
 	}
-	var watching sync.WaitGroup
-	defer watching.Wait()
+	var helping sync.WaitGroup
+	defer helping.Wait()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 
-	messages := make(chan *message, batchSize)
-	fetching, err := s.fetch(ctx, stream, messages, fail)
-	if err != nil {
-		return fmt.Errorf("read the stream %s: %w", streamName, err)
-	}
-	defer fetching.Stop()
-	sightings, identity := make(chan sighting), s.position.Stream
-	watching.Go(func() { fail(s.watch(ctx, stream, identity, sightings)) })
+	messages, sightings, at := make(chan *message, batchSize), make(chan sighting), s.position
+	helping.Go(func() { fail(fmt.Errorf("read the stream %s: %w", streamName, s.fetch(ctx, stream, at.Seq, messages))) })
+	helping.Go(func() { fail(s.watch(ctx, stream, at.Stream, sightings)) })
 	return s.follow(ctx, messages, sightings)
-}
-
-// fetch parses the messages after the position, beside the writer and ahead of it.
-func (s *Service) fetch(ctx context.Context, stream jetstream.Stream, to chan<- *message, fail func(error)) (jetstream.ConsumeContext, error) {
-	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: s.position.Seq + 1,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: forgetAfter,
-	})
-	if err != nil {
-		return nil, err
-	}
-	var delivered uint64
-	return consumer.Consume(func(msg jetstream.Msg) {
-		meta, err := msg.Metadata()
-		if err != nil || meta.Sequence.Consumer != delivered+1 {
-			fail(errors.Join(errors.New("a message was lost on its way from the stream"), err))
-			return
-		}
-		delivered++
-		m := parse(s.orders.Currency(), msg.Subject(), msg.Data())
-		m.seq, m.waiting, m.storedAt = meta.Sequence.Stream, meta.NumPending, meta.Timestamp
-		select {
-		case to <- m:
-		case <-ctx.Done():
-		}
-	}, jetstream.PullMaxBytes(readAhead), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }))
 }
 
 // watch tells where the stream ends: every second, and when a deadline waits to know.
