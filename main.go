@@ -25,6 +25,7 @@ type commands struct {
 	Demo    demo.Command       `cmd:"" help:"Run a throwaway hub with a simulated app and stores."`
 	Check   hub.CheckCommand   `cmd:"" help:"Validate the settings and print them, with secrets hidden."`
 	Health  hub.HealthCommand  `cmd:"" help:"Ask the hub on this machine whether it is ready."`
+	Admin   hub.AdminCommand   `cmd:"" help:"Add a user of the status page, or let a locked-out one back in."`
 	Backup  hub.BackupCommand  `cmd:"" help:"Write a verified copy of the database, also while the hub serves."`
 	Restore hub.RestoreCommand `cmd:"" help:"Put a backup back, with its unfinished orders frozen."`
 	Agent   agent.Command      `cmd:"" help:"Print a store's tickets and cup labels, on the shop's PC."`

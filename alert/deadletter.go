@@ -96,6 +96,26 @@ func (s *Service) DeadLetters(ctx context.Context, filter DeadLetterFilter, page
 	})
 }
 
+// DeadLetter returns one dead letter, open or closed.
+func (s *Service) DeadLetter(ctx context.Context, id string) (DeadLetter, error) {
+	number, err := rowNumber("dead letter", id)
+	if err != nil {
+		return DeadLetter{}, err
+	}
+	return db.Load(ctx, s.db, func(r *db.Reader) (DeadLetter, error) { return readDeadLetter(r, number) })
+}
+
+func readDeadLetter(r *db.Reader, number int64) (DeadLetter, error) {
+	d, err := scanDeadLetter(r.Get(selectDeadLetters+"WHERE id = ?", number))
+	if errors.Is(err, sql.ErrNoRows) {
+		return d, problem.NotFound("dead letter", strconv.FormatInt(number, 10))
+	}
+	return d, err
+}
+
+// Original is the message that was given up.
+func (d DeadLetter) Original() outbox.Message { return d.original }
+
 // WithdrawDeadLetters closes an order's dead letters of these types, because they must no longer be sent.
 func (s *Service) WithdrawDeadLetters(tx *db.Tx, queue, order string, types ...string) error {
 	letters, err := db.All(tx.Reader, scanDeadLetter, selectDeadLetters+
@@ -129,10 +149,8 @@ func (s *Service) decide(id, outcome string, apply func(*db.Tx, DeadLetter) erro
 		return "", err
 	}
 	err = s.db.Write(func(tx *db.Tx) error {
-		d, err := scanDeadLetter(tx.Get(selectDeadLetters+"WHERE id = ?", number))
+		d, err := readDeadLetter(tx.Reader, number)
 		switch {
-		case errors.Is(err, sql.ErrNoRows):
-			return problem.NotFound("dead letter", id)
 		case err != nil:
 			return err
 		case d.outcome == outcome:

@@ -81,6 +81,23 @@ func (s *Service) Incidents(ctx context.Context, filter IncidentFilter, page db.
 	})
 }
 
+// OldestOpen returns up to limit incidents that have not cleared, oldest first.
+func (s *Service) OldestOpen(ctx context.Context, limit int) ([]Incident, error) {
+	return db.Load(ctx, s.db, func(r *db.Reader) ([]Incident, error) {
+		return db.All(r, func(row db.Row) (Incident, error) { return s.readIncident(r, row) },
+			"SELECT "+incidentColumns+" FROM incidents INDEXED BY incidents_by_clearing WHERE cleared_at = 0 ORDER BY id LIMIT ?", limit)
+	})
+}
+
+// Incident returns one incident.
+func (s *Service) Incident(ctx context.Context, id string) (Incident, error) {
+	number, err := rowNumber("alert", id)
+	if err != nil {
+		return Incident{}, err
+	}
+	return db.Load(ctx, s.db, func(r *db.Reader) (Incident, error) { return s.incident(r, number) })
+}
+
 func (s *Service) incident(r *db.Reader, number int64) (Incident, error) {
 	i, err := s.readIncident(r, r.Get("SELECT "+incidentColumns+" FROM incidents WHERE id = ?", number))
 	if errors.Is(err, sql.ErrNoRows) {

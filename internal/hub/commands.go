@@ -40,6 +40,7 @@ func (c *ServeCommand) Run(ctx context.Context, version Version) error {
 	if err != nil {
 		return err
 	}
+	h.offerSetup(os.Stdout)
 	select {
 	case <-ctx.Done():
 	case err = <-h.Failed():

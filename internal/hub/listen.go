@@ -20,7 +20,7 @@ func (h *Hub) listen(context.Context) error {
 	stopping, beginStop := context.WithCancel(context.Background())
 	h.Stopping = stopping
 	server := &http.Server{
-		Handler:           h.Router(),
+		Handler:           h.Routes(),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       20 * time.Second,
 		WriteTimeout:      web.WriteTimeout,

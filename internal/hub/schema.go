@@ -12,6 +12,7 @@ import (
 	"orderhub/order"
 	"orderhub/order/intake"
 	"orderhub/store"
+	"orderhub/web/admin/account"
 	"orderhub/web/screen"
 )
 
@@ -26,6 +27,7 @@ var Migrations = []string{
 		store.Schema,
 		alert.Schema,
 		screen.Schema,
+		account.Schema,
 	}, "\n"),
 }
 

@@ -49,6 +49,14 @@ func (o *Outbox) Oldest(queue string, limit int) (messages []Message) {
 	return messages
 }
 
+// WaitingFor returns an order's unsettled messages, by queue and then oldest first.
+func (o *Outbox) WaitingFor(order string) (messages []Message) {
+	for _, b := range o.Backlogs() {
+		messages = append(messages, o.Waiting(b.Queue, order)...)
+	}
+	return messages
+}
+
 // Orders returns the orders that have a message waiting, on any queue.
 func (o *Outbox) Orders() (orders []string) {
 	o.mu.Lock()

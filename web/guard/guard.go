@@ -1,0 +1,48 @@
+// Package guard is what every page that a browser is logged in to needs: the status page and the screens.
+package guard
+
+import (
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/go-chi/httprate"
+)
+
+const (
+	// MaxBody is the largest request that a page may send.
+	MaxBody = 32 << 10
+
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// Pages refuses changes that another site asks for, and keeps pages to the hub's own scripts and styles.
+func Pages(publicURL string) func(http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	if public, err := url.Parse(publicURL); err == nil && public.Host != "" {
+		_ = origins.AddTrustedOrigin(public.Scheme + "://" + public.Host) // the settings have been checked
+	}
+	return func(next http.Handler) http.Handler {
+		return origins.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			header := w.Header()
+			header.Set("Content-Security-Policy", contentPolicy)
+			header.Set("X-Content-Type-Options", "nosniff")
+			header.Set("Referrer-Policy", "same-origin")
+			header.Set("Cache-Control", "no-store")
+			r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
+			next.ServeHTTP(w, r)
+		}))
+	}
+}
+
+// Address is where a request comes from, as a key for a rate limit.
+func Address(r *http.Request) (string, error) {
+	host, _, err := net.SplitHostPort(r.RemoteAddr)
+	return httprate.CanonicalizeIP(host), err
+}
+
+// Secure reports whether the browser uses HTTPS, to the hub or to a proxy in front of it.
+func Secure(r *http.Request) bool {
+	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
+}
