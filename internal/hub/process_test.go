@@ -169,9 +169,7 @@ func TestWithACertificateTheHubSpeaksOnlyTLS(t *testing.T) {
 
 	secure := &client.Client{BaseURL: hq.Hub.URL, Token: hubtest.AdminToken, HTTP: &http.Client{Transport: &http.Transport{TLSClientConfig: trusting, DisableKeepAlives: true}}}
 	hubtest.Must(secure.PutStore(t.Context(), "riverside", client.StoreSettings{}))(t)
-	plain := hubtest.Must(http.Get(hq.URL + "/readyz"))(t)
-	hubtest.Check(t, plain.Body.Close())
-	hubtest.Equal(t, "the answer without TLS", plain.StatusCode, 400)
+	hubtest.Refused(t, client.New(hq.URL, "").Ready(t.Context()), 400, "")
 	hubtest.Equal(t, "health", hubtest.Must(hq.Run("health"))(t), "ready\n")
 }
 
@@ -186,9 +184,7 @@ func TestCheckHealthAndVersion(t *testing.T) {
 	}
 	hubtest.Equal(t, "health", hubtest.Must(hq.Run("health"))(t), "ready\n")
 	for _, path := range []string{"/healthz", "/readyz"} {
-		answer := hubtest.Must(http.Head(hq.URL + path))(t)
-		hubtest.Check(t, answer.Body.Close())
-		hubtest.Equal(t, "HEAD "+path+", as monitors ask", answer.StatusCode, 200)
+		hubtest.Equal(t, "HEAD "+path+", as monitors ask", hubtest.Must(hq.Admin.As("").Do(t.Context(), http.MethodHead, path, nil, nil))(t), 200)
 	}
 	printed := hubtest.Must(hq.Run("check"))(t)
 	hubtest.Equal(t, "check shows a setting", strings.Contains(printed, "pay_within: 7m"), true)

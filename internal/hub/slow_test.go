@@ -14,17 +14,20 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"orderhub/internal/client"
 	"orderhub/internal/db"
 	"orderhub/internal/hubtest"
 	"orderhub/web"
 )
 
-// The hub's fixed timeouts take 30 s to run out, so one test waits for them all together.
+// The hub's fixed timeouts take 30 s to run out, so one test waits for them all
+// together. It turns parallel only once they run, so that other tests can use the time.
 func TestSlowAndSilentClientsHoldNothingAndAreCutOff(t *testing.T) {
-	t.Parallel()
 	hq := hubtest.Start(t)
 	ctx, app := t.Context(), hq.App("mini")
 	shop, idle, forgetful := hq.PushStore("riverside"), hq.PullStore("hilltop"), hq.PullStore("station")
+	var clients errgroup.Group
+	t.Cleanup(func() { _ = clients.Wait() }) // after an early failure
 	dial := func(sent string) net.Conn {
 		conn := hubtest.Must(net.Dial("tcp", strings.TrimPrefix(hq.URL, "http://")))(t)
 		t.Cleanup(func() { _ = conn.Close() })
@@ -35,7 +38,6 @@ func TestSlowAndSilentClientsHoldNothingAndAreCutOff(t *testing.T) {
 	head := func(call, token string) string {
 		return call + " HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer " + token + "\r\n"
 	}
-	var clients errgroup.Group
 	began := time.Now()
 
 	// All but the last byte of this body is a good order.
@@ -92,13 +94,18 @@ func TestSlowAndSilentClientsHoldNothingAndAreCutOff(t *testing.T) {
 	})
 	app.PlacePaid("lent", forgetful.ID)
 	lent := takeEvents(t, forgetful, 1)[0]
+	clients.Go(func() error {
+		again, err := forgetful.Feed(ctx, time.Minute)
+		hubtest.Equal(t, "what was not acknowledged comes again", listed(again, func(e client.Event) string { return e.ID }), lent.ID)
+		hubtest.Equal(t, "but only after 30 s", time.Since(began) >= 30*time.Second, true)
+		return err
+	})
 
 	app.PlacePaid("A-1", shop.ID)
 	shop.AwaitEvent("A-1", "order.paid")
 	hubtest.Equal(t, "orders meanwhile", len(hubtest.Must(app.Orders(ctx, nil))(t)), 3)
 
-	hubtest.Equal(t, "an event that was not acknowledged comes again", takeEvents(t, forgetful, 1)[0].ID, lent.ID)
-	hubtest.Equal(t, "but only after 30 s", time.Since(began) >= 30*time.Second, true)
+	t.Parallel()
 	hubtest.Check(t, clients.Wait())
 	hubtest.Refused(t, errOf(app.Order(ctx, "cut")), 404, "not_found")
 }
@@ -127,7 +134,8 @@ func TestAnOverloadedHubSaysWhenToComeBackAndKeepsNothing(t *testing.T) {
 
 	request := hubtest.Must(http.NewRequest(http.MethodPost, hq.URL+"/v1/orders", strings.NewReader(orderWith())))(t)
 	request.Header.Set("Authorization", "Bearer "+app.Token)
-	answer := hubtest.Must(app.HTTP.Do(request))(t)
+	answer, err := app.HTTP.Do(request)
+	hubtest.Check(t, err)
 	hubtest.Check(t, answer.Body.Close())
 	hubtest.Equal(t, "the answer", answer.Status+", "+answer.Header.Get("Retry-After"), "503 Service Unavailable, 1")
 	hubtest.Equal(t, "a read meanwhile", len(hubtest.Must(app.Orders(t.Context(), nil))(t)), 1)
