@@ -120,10 +120,10 @@ func (r *run) mountDisk() (cuts int) {
 // open starts the hub, and its apps and stores.
 func (r *run) open(program string) {
 	t := r.t
-	// No limit runs out but those that a plan sets, however slow the machine.
+	// However slow the machine, nothing is cancelled or given up but by a limit that a plan sets.
 	r.hq = hubtest.Prepare(t, "intake.listen: "+hubtest.FreeAddress(t), "log.level: warn",
 		"delivery.timeout: 300ms", "delivery.backoff: [10ms, 30ms, 100ms, 500ms]", "delivery.offline_after: 24h",
-		"orders.pay_within: 24h", "orders.hold_for: 24h", "orders.deliver_within: 0s")
+		"orders.accept_within: 2s", "orders.pay_within: 24h", "orders.hold_for: 24h", "orders.deliver_within: 0s")
 	if r.disk != nil {
 		r.hq.Set("data_dir: " + filepath.Join(r.disk.dir, "data"))
 	}
