@@ -35,7 +35,9 @@ func TestARestoreVerifiesFirstAndKeepsWhatItReplaces(t *testing.T) {
 		{func(file string) { write(t, file, bytes.Repeat([]byte("id,total\n"), 200)) }, "not a database"},
 		{func(file string) { write(t, file, whole[:len(whole)/2]) }, "malformed"},
 		{func(file string) { spoil(t, file, "payments") }, "nothing was changed"},
-		{func(file string) { write(t, file, bytes.Replace(whole, []byte("pay-A-1mini"), []byte("pay-B-1mini"), 1)) }, "damaged"},
+		{func(file string) {
+			write(t, file, bytes.Replace(whole, []byte("pay-A-1mini"), []byte("pay-B-1mini"), 1))
+		}, "damaged"},
 		{func(file string) { execute(t, file, "PRAGMA user_version = 99") }, "run the newer release"},
 	} {
 		bad := filepath.Join(t.TempDir(), "bad.db")

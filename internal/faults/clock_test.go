@@ -43,19 +43,34 @@ func liveClock(t *testing.T, hq *hubtest.HQ) (jump func(time.Duration)) {
 	file := filepath.Join(filepath.Dir(hubtest.Binary(t)), "clock")
 	const now = "func Now() Time {\n\tsec, nsec, mono := runtimeNow()\n"
 	goRoot := strings.TrimSpace(string(hubtest.Must(exec.Command("go", "env", "GOROOT").Output())(t)))
-	hq.Program = buildWith(t, filepath.Join(goRoot, "src", "time", "time.go"), now, now+fmt.Sprintf(`
-		text, _ := readFile(%q)
-		skew, _ := atoi(text)
-		sec += int64(skew)
-	`, file))
+	// Now also runs inside the scheduler, where it cannot read a file.
+	hq.Program = buildWith(t, filepath.Join(goRoot, "src", "time", "time.go"), now, fmt.Sprintf(`
+		var skew int
+		func init() {
+			go func() {
+				for ; ; Sleep(5 * Millisecond) {
+					text, _ := readFile(%q)
+					skew, _ = atoi(text)
+				}
+			}()
+		}
+		%s sec += int64(skew)
+	`, file, now))
 	var skew time.Duration
-	jump = func(by time.Duration) {
-		skew += by
+	set := func() {
 		hubtest.Check(t, os.WriteFile(file+".new", fmt.Append(nil, int(skew.Seconds())), 0o600))
 		hubtest.Check(t, os.Rename(file+".new", file))
 	}
-	jump(0)
-	return jump
+	set()
+	return func(by time.Duration) {
+		skew += by
+		set()
+		hubtest.Await(t, "the hub's clock to jump", func() bool {
+			response := hubtest.Must(hq.Admin.HTTP.Get(hq.URL + "/healthz"))(t)
+			defer response.Body.Close()
+			return (time.Until(hubtest.Must(http.ParseTime(response.Header.Get("Date")))(t)) - skew).Abs() < time.Hour
+		})
+	}
 }
 
 func TestAClockThatJumps(t *testing.T) {

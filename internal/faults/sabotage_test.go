@@ -22,11 +22,11 @@ var sabotageFlag = flag.String("sabotage", "", "break the product on purpose, to
 var sabotages = map[string]struct{ file, right, wrong string }{
 	"lazy-sync":     {"internal/db/db.go", "_synchronous=FULL", "_synchronous=NORMAL"},
 	"lazy-queue":    {"order/intake/embedded.go", "SyncAlways: true", "SyncAlways: false"},
-	"forget-pushes": {"internal/outbox/outbox.go", "FROM messages ORDER BY seq", "FROM messages WHERE queue NOT LIKE 'push.%' ORDER BY seq"},
+	"no-resync":     {"internal/outbox/resync.go", "case e.state == waiting:", "case false:"},
 	"new-event-ids": {"internal/outbox/outbox.go", "o.lastSeq = e.seq", "o.lastSeq, e.ID = e.seq, e.ID+`x`"},
 	"overtake":      {"internal/outbox/outbox.go", "if !q.route.Unordered {", "if false {"},
 	"short-refund":  {"order/machine_money.go", "s.oweRest(p.ID, p.Amount, reason)", "s.oweRest(p.ID, p.Amount-1, reason)"},
-	"count-repeats": {"order/machine_money.go", `s.repeat("refund:" + r.ID)`, "s.Result = Applied"},
+	"count-repeats": {"order/machine_money.go", `s.repeat("payment:" + p.ID)`, "s.Result = Applied"},
 }
 
 // program builds the hub that the flags ask for.
