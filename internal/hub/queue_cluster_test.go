@@ -2,6 +2,7 @@ package hub_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,21 +36,18 @@ func TestAClusterTakesOrdersWithoutOneServerAndWithoutTheHub(t *testing.T) {
 	f.quarter(t, func() {})
 	leader := cluster.Leader()
 	f.quarter(t, func() { cluster.Kill(leader) })
-	hq.trade("with-two-servers")
+	hq.queue.Create("in-time", hq.shop.ID)
+	hq.queue.Create("never", hq.shop.ID)
+	hq.AwaitStatus("never", client.Unpaid)
 
-	// The payment is in the queue before the order's deadline, but behind a backlog, and the hub returns after it.
 	f.quarter(t, hq.Stop)
 	f.quarter(t, func() {})
 	hq.queue.Pay("in-time")
-	hq.Set(`intake.url: ""`, "orders.pay_within: 1s", "orders.startup_grace: 0s")
-	hq.Start()
-	hq.app.PlaceUnpaid("in-time", hq.shop.ID)
-	due := hq.app.PlaceUnpaid("never", hq.shop.ID).PayBy
-	hq.Stop()
+	cluster.Leader()
 	refusesToStart(hubtest.Prepare(t, cluster.Setting()), "belongs to another database")
-	time.Sleep(time.Until(due))
 
-	hq.Restart(cluster.Setting(), "orders.pay_within: 1h")
+	// The time to pay ends before the hub returns, with no grace, to payments that lie behind a backlog.
+	hq.whileStopped(fmt.Sprintf("UPDATE orders SET pay_by = %d, deadline = %[1]d WHERE paid_at = 0", time.Now().UnixMilli()))
 	hq.AwaitStatus("never", client.Cancelled)
 	hubtest.Equal(t, "an order that was paid in time", hq.Order("in-time").Status, client.Paid)
 	f.check(hq)
@@ -66,9 +64,13 @@ func TestTheHubWaitsOutALostCluster(t *testing.T) {
 	hubtest.Equal(t, "the password in "+detail, strings.Contains(detail+hq.Log(), natscluster.Password), false)
 	hq.app.PlacePaid("by-http", hq.shop.ID)
 	hq.shop.AwaitEvent("by-http", "order.paid")
+	second := startAlerted(t, cluster.Setting()) // cannot know yet whose queue it is
 
 	back := time.Now()
 	cluster.StartAll()
+	hubtest.Await(t, "the second hub to find out", func() bool {
+		return strings.Contains(second.awaitAlert(alert.IntakeDown).Detail, "belongs to another database")
+	})
 	hq.awaitNoAlert(alert.IntakeDown)
 	hq.AwaitStatus("A-1", client.Cancelled)
 	history := hq.History("A-1", "status")
@@ -77,6 +79,7 @@ func TestTheHubWaitsOutALostCluster(t *testing.T) {
 	}
 	hq.queue.Send("after", createPaid("after", hq.shop.ID))
 	hq.shop.AwaitEvent("after", "order.paid")
+	hubtest.Equal(t, "what the second hub has read", len(second.deadLetters()), 0)
 	hubtest.Equal(t, "gaps", len(hq.openAlerts(alert.IntakeGap)), 0)
 }
 
