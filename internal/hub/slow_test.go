@@ -20,9 +20,9 @@ import (
 	"orderhub/web"
 )
 
-// The hub's fixed timeouts take 30 s to run out, so one test waits for them all
-// together. It turns parallel only once they run, so that other tests can use the time.
+// The hub's fixed timeouts take 30 s to run out, so one test waits for them all together.
 func TestSlowAndSilentClientsHoldNothingAndAreCutOff(t *testing.T) {
+	t.Parallel()
 	hq := hubtest.Start(t)
 	ctx, app := t.Context(), hq.App("mini")
 	shop, idle, forgetful := hq.PushStore("riverside"), hq.PullStore("hilltop"), hq.PullStore("station")
@@ -105,7 +105,6 @@ func TestSlowAndSilentClientsHoldNothingAndAreCutOff(t *testing.T) {
 	shop.AwaitEvent("A-1", "order.paid")
 	hubtest.Equal(t, "orders meanwhile", len(hubtest.Must(app.Orders(ctx, nil))(t)), 3)
 
-	t.Parallel()
 	hubtest.Check(t, clients.Wait())
 	hubtest.Refused(t, errOf(app.Order(ctx, "cut")), 404, "not_found")
 }
