@@ -105,7 +105,7 @@ func (p *Pages) statusForm(v *visit, o *order.Order) *form {
 			return v.execute(report, err, v.T("The status is set."))
 		},
 	}
-	if o.Status == order.Paid && !o.Is(order.Reached) {
+	if isUnderWay(o) {
 		f.Warning = v.T("The store does not have this order, and it will no longer be sent. Do this only once you have read it to the store.")
 	}
 	return f

@@ -31,7 +31,7 @@ func (v *visit) orderRow(o *order.Order) orderRow {
 	switch {
 	case o.Is(order.Frozen):
 		row.Flag = &badge{warning, v.T("Frozen")}
-	case o.Status == order.Paid && !o.Is(order.Reached) && time.Since(o.Since) > promptly:
+	case v.pages.isHeldUp(o):
 		row.Flag = &badge{bad, v.T("Not at the store")}
 	case o.Is(order.Overdue):
 		row.Flag = &badge{bad, v.T("Not accepted")}
@@ -168,7 +168,7 @@ func (p *Pages) showOrder(v *visit) error {
 		return err
 	}
 	page := orderPage{
-		orderRow: v.orderRow(o), AppName: p.nameOf(party.App, o.App), Situation: v.situation(o, len(letters.Items) > 0),
+		orderRow: v.orderRow(o), AppName: p.nameOf(party.App, o.App), Situation: v.situation(o, letters.Items),
 		Progress: v.progress(o, history.Items), Timeline: v.timeline(o, history.Items), Upcoming: v.upcoming(o),
 		DeadLetters: letters.Items, Buttons: v.orderButtons(o),
 	}

@@ -1,8 +1,10 @@
 package admin
 
 import (
+	"slices"
 	"time"
 
+	"orderhub/internal/outbox"
 	"orderhub/internal/party"
 	"orderhub/order"
 )
@@ -17,7 +19,18 @@ type situation struct {
 	Buttons       []button
 }
 
-func (v *visit) situation(o *order.Order, hasDeadLetters bool) situation {
+// isUnderWay reports whether an order is paid, and yet to reach its store.
+func isUnderWay(o *order.Order) bool { return o.Status == order.Paid && !o.Is(order.Reached) }
+
+// isHeldUp reports whether an order should have reached its store by now, or an attempt has failed.
+func (p *Pages) isHeldUp(o *order.Order) bool {
+	failed := func(m outbox.Message) bool { return m.LastError != "" }
+	return isUnderWay(o) &&
+		(time.Since(o.Since) > promptly || slices.ContainsFunc(p.Outbox.Waiting(order.EventQueue(party.Store, o.Store), o.ID), failed))
+}
+
+func (v *visit) situation(o *order.Order, letters []deadLetter) situation {
+	givenUp := slices.ContainsFunc(letters, func(d deadLetter) bool { return d.Store != "" && d.Original().Type == order.Paid.Event() })
 	store, waited := v.pages.nameOf(party.Store, o.Store), v.Span(time.Since(o.Since))
 	call := v.callButton(o.Store)
 	switch {
@@ -37,13 +50,13 @@ func (v *visit) situation(o *order.Order, hasDeadLetters bool) situation {
 		return situation{good, v.T("Completed at %s.", store), "", nil}
 	case o.Status == order.Unpaid:
 		return situation{quiet, v.T("Waiting for the customer to pay."), v.T("The store sees the order only once it is paid."), nil}
-	case o.Status == order.Paid && !o.Is(order.Reached) && hasDeadLetters:
+	case isUnderWay(o) && givenUp:
 		return situation{bad, v.T("Paid, but the hub has given up sending it to %s.", store),
 			v.T("Put the fault right and replay the message below, or cancel the order so that it is refunded."), call}
-	case o.Status == order.Paid && !o.Is(order.Reached) && time.Since(o.Since) > promptly:
+	case v.pages.isHeldUp(o):
 		return situation{bad, v.T("Paid %s ago, but it has not reached %s.", waited, store),
 			v.T("The hub keeps trying. Call the store and read it the order, or cancel it so that it is refunded."), call}
-	case o.Status == order.Paid && !o.Is(order.Reached):
+	case isUnderWay(o):
 		return situation{busy, v.T("Paid, and on its way to %s.", store), "", nil}
 	case o.Is(order.Overdue):
 		return situation{bad, v.T("It is at %s, but nobody has accepted it for %s.", store, waited),

@@ -25,8 +25,7 @@ type systemPage struct {
 	Backups      backup.Status
 	Advice       []string
 	Waiting      []queueRow
-	// Others counts the queues that are not listed: the empty ones, and those past queuesShown.
-	Others int
+	More         int
 }
 
 type queueRow struct {
@@ -41,20 +40,20 @@ func (p *Pages) showSystem(v *visit) error {
 	}
 	page := systemPage{health: h, Started: p.started, Zone: p.Parties.Zone(), Currency: p.Config.Currency, Backups: p.Backups.Status()}
 	page.DiskUsed = page.Backups.Disk.Total - page.Backups.Disk.Free
-	if file, err := os.Stat(p.DB.Path()); err == nil {
-		page.DatabaseSize = file.Size()
+	for _, suffix := range []string{"", "-wal"} {
+		if file, err := os.Stat(p.DB.Path() + suffix); err == nil {
+			page.DatabaseSize += file.Size()
+		}
 	}
 	for _, warning := range h.Warnings {
 		page.Advice = append(page.Advice, v.T(words.Phrase(warning)))
 	}
-	backlogs := p.Alerts.Backlogs()
+	backlogs := slices.DeleteFunc(p.Alerts.Backlogs(), func(b outbox.Backlog) bool { return b.Depth == 0 })
 	slices.SortStableFunc(backlogs, func(a, b outbox.Backlog) int { return cmp.Compare(b.Depth, a.Depth) })
 	for _, b := range backlogs[:min(len(backlogs), queuesShown)] {
-		if b.Depth > 0 {
-			page.Waiting = append(page.Waiting, queueRow{b, v.queueName(b.Queue), p.lastError(b.Queue)})
-		}
+		page.Waiting = append(page.Waiting, queueRow{b, v.queueName(b.Queue), p.lastError(b.Queue)})
 	}
-	page.Others = len(backlogs) - len(page.Waiting)
+	page.More = len(backlogs) - len(page.Waiting)
 	return show(v, v.T("System"), "system", page)
 }
 

@@ -502,7 +502,6 @@
 "alerts.email: with tls: none, the password crosses the network unencrypted": "alerts.email：使用 tls: none 时，密码会在网络中明文传输"
 "alerts.heartbeat_url is not set, so nobody is told if the hub itself stops": "未设置 alerts.heartbeat_url，服务本身停止时无人得知"
 "backup.every is 0s, so the hub makes no backups": "backup.every 为 0s，系统不会自动备份"
-"by %s": "· %s"
 "intake.listen is open to the network without TLS, so apps' tokens cross it unencrypted: set tls": "intake.listen 未启用 TLS 就对网络开放，应用的令牌会明文传输：请设置 tls"
 "just now": "刚刚"
 "listen is open to the network without TLS: set tls, or put an HTTPS proxy in front and name it in public_url": "listen 未启用 TLS 就对网络开放：请设置 tls，或在前面加 HTTPS 代理并写入 public_url"
