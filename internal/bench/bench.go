@@ -27,6 +27,7 @@ type Target struct {
 	AdminToken string
 	IntakeURL  string // the queue entrance, for Options.Queue
 	PIDs       []int  // the server's processes; their descendants count too
+	LoginLink  string // logs in to the status page, for Options.Pages and Options.Reads
 	// Restart stops the server and starts it again, for Options.Deadlines.
 	Restart func(context.Context) (pids []int, took time.Duration, err error)
 }
@@ -42,6 +43,7 @@ type Options struct {
 	Connections int           `default:"64" help:"Number of app connections, and of store connections."`
 	Feed        bool          `help:"Stores read the feed instead of being pushed to."`
 	Queue       bool          `help:"The app places and pays through the queue entrance."`
+	Pages       int           `placeholder:"N" help:"Keep this many status pages open meanwhile."`
 	Reads       bool          `help:"Also time look-ups, lists, searches and the export of every order."`
 	Deadlines   int           `placeholder:"N" help:"Also restart with this many unpaid orders, which then come due together."`
 }
@@ -51,8 +53,8 @@ func (o Options) Validate() error {
 	switch {
 	case o.Stores < 1 || o.Connections < 1:
 		return errors.New("--stores and --connections must be at least 1")
-	case o.Offline < 0 || o.Lives < 0 || o.Warmup < 0 || o.Latency < 0 || o.Deadlines < 0:
-		return errors.New("--offline, --lives, --warmup, --latency and --deadlines may not be negative")
+	case o.Offline < 0 || o.Lives < 0 || o.Warmup < 0 || o.Latency < 0 || o.Deadlines < 0 || o.Pages < 0:
+		return errors.New("--offline, --lives, --warmup, --latency, --deadlines and --pages may not be negative")
 	case o.Duration <= 0 && o.Lives == 0:
 		return errors.New("--duration must be above zero")
 	}
@@ -64,6 +66,7 @@ type run struct {
 	Options
 	target   Target
 	admin    *client.Client
+	viewer   *client.Client // of the status page, if the target has one
 	progress io.Writer
 	fail     context.CancelCauseFunc // the first fault ends the run
 
@@ -78,8 +81,8 @@ func Run(ctx context.Context, target Target, opts Options, progress io.Writer) (
 	if err := opts.Validate(); err != nil {
 		return Result{}, err
 	}
-	if opts.Deadlines > 0 && target.Restart == nil {
-		return Result{}, errors.New("--deadlines cannot restart another server")
+	if opts.Deadlines > 0 && target.Restart == nil || opts.Pages > 0 && target.LoginLink == "" {
+		return Result{}, errors.New("--deadlines and --pages do not work on another server")
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -104,6 +107,9 @@ func (r *run) window() int { return 8 * r.Connections }
 func (r *run) measure(ctx context.Context) (Result, error) {
 	if err := r.setUp(ctx); err != nil {
 		return Result{}, fmt.Errorf("set up the stores and the app: %w", err)
+	}
+	if err := r.openPages(ctx); err != nil {
+		return Result{}, fmt.Errorf("open the status page: %w", err)
 	}
 	result := Result{Stores: r.Stores, OfflineStores: r.Offline, Feed: r.Feed, Queue: r.Queue}
 	result.IdleMemoryMB = readUsage(r.target.PIDs).memoryMB

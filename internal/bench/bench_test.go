@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +36,22 @@ func TestCommandRunsLivesOnAThrowawayHub(t *testing.T) {
 	hubtest.Equal(t, "lives", result.Lives, 40)
 	hubtest.Equal(t, "orders read back", result.Checked, bench.Checked{Completed: 40, TimedOut: 4, Offline: 10})
 	hubtest.Equal(t, "files left behind", len(hubtest.Must(os.ReadDir(temp))(t)), 0)
+}
+
+func TestReadsAndPagesAreTimedOnStoredOrders(t *testing.T) {
+	t.Parallel()
+	out, err := exec.CommandContext(t.Context(), hubtest.Binary(t), "bench", "--json",
+		"--stored=60", "--reads", "--pages=1", "--lives=5", "--warmup=0s", "--latency=0s", "--stores=2", "--connections=2").Output()
+	hubtest.Check(t, err)
+
+	var result bench.Result
+	hubtest.Check(t, json.Unmarshal(out, &result))
+	hubtest.Equal(t, "orders exported", result.Reads.Export.Rows, 65)
+	for _, path := range []string{"/v1/orders?q=PHONE", "/orders/ID"} {
+		if !slices.ContainsFunc(result.Reads.Calls, func(c bench.Call) bool { return c.Path == path && c.P50MS > 0 }) {
+			t.Errorf("%s was not timed", path)
+		}
+	}
 }
 
 func TestLatencyThroughTheFeed(t *testing.T) {

@@ -62,6 +62,13 @@ func (c *Command) measureThrowaway(ctx context.Context) (Result, error) {
 			return Result{}, fmt.Errorf("store past orders: %w", err)
 		}
 	}
+	if c.Pages > 0 || c.Reads {
+		path, err := loginPath(hub.dataDir)
+		if err != nil {
+			return Result{}, fmt.Errorf("add a user of the status page: %w", err)
+		}
+		hub.LoginLink = hub.URL + path
+	}
 	var result Result
 	startup, err := hub.start(ctx)
 	if err == nil {

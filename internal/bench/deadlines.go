@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -63,7 +62,7 @@ func (r *run) timeDeadlines(ctx context.Context) (Deadlines, error) {
 	}
 	return Deadlines{
 		Orders: r.Deadlines, StartSeconds: startup.Seconds(), Seconds: took.Seconds(), PeakMemoryMB: steady.peakMB,
-		PushP99MS: percentileMS(steady.latencies, 99), PushMaxMS: milliseconds(slices.Max(steady.latencies)),
+		PushP99MS: percentileMS(steady.latencies, 99), PushMaxMS: percentileMS(steady.latencies, 100),
 	}, nil
 }
 

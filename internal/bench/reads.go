@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,11 @@ var readPaths = []string{
 	"/metrics",
 }
 
+var pagePaths = []string{
+	"/", "/orders", "/orders/ID", "/orders?status=cancelled", "/orders?store=STORE&day=DAY", "/orders?q=PHONE", "/orders?q=NUMBER",
+	"/orders?q=PAYMENT", "/stores", "/stores/STORE", "/apps", "/alerts", "/dead-letters", "/refunds", "/reports", "/system",
+}
+
 // Reads is how long the server takes to answer from what it holds.
 type Reads struct {
 	Calls  []Call `json:"calls"`
@@ -49,6 +55,7 @@ type Call struct {
 	Path  string  `json:"path"`
 	P50MS float64 `json:"p50_ms"`
 	P99MS float64 `json:"p99_ms"`
+	MaxMS float64 `json:"max_ms"`
 }
 
 // Export is the download of every order as CSV.
@@ -65,8 +72,16 @@ func (r *run) timeReads(ctx context.Context) (reads Reads, err error) {
 	if err != nil {
 		return Reads{}, err
 	}
-	for _, path := range readPaths {
-		call, err := timeCall(ctx, r.admin, path, samples)
+	paths := readPaths
+	if r.viewer != nil {
+		paths = slices.Concat(readPaths, pagePaths)
+	}
+	for i, path := range paths {
+		caller := r.admin
+		if i >= len(readPaths) {
+			caller = r.viewer
+		}
+		call, err := timeCall(ctx, caller, path, samples)
 		if err != nil {
 			return Reads{}, err
 		}
@@ -85,7 +100,7 @@ func timeCall(ctx context.Context, api *client.Client, path string, samples []*s
 		}
 		times = append(times, time.Since(began))
 	}
-	return Call{Path: path, P50MS: percentileMS(times, 50), P99MS: percentileMS(times, 99)}, nil
+	return Call{Path: path, P50MS: percentileMS(times, 50), P99MS: percentileMS(times, 99), MaxMS: percentileMS(times, 100)}, nil
 }
 
 // newestCursor returns the cursor of the list of all orders but the newest.
@@ -116,7 +131,7 @@ func (r *run) sampleOrders(ctx context.Context) (samples []*strings.Replacer, er
 func (r *run) timeExport(ctx context.Context) (Export, error) {
 	r.say("exporting")
 	began, before := time.Now(), readUsage(r.target.PIDs).memoryMB
-	path := "/v1/reports/orders.csv?from=" + began.Add(-pastSpan).Format(time.DateOnly) + "&to=" + began.AddDate(0, 0, 1).Format(time.DateOnly)
+	path := "/v1/reports/orders.csv?from=" + began.Add(-pastSpan).AddDate(0, 0, -2).Format(time.DateOnly) + "&to=" + began.AddDate(0, 0, 1).Format(time.DateOnly)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.target.URL+path, nil)
 	if err != nil {
 		return Export{}, err

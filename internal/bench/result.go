@@ -97,7 +97,7 @@ func (r Result) WriteTable(w io.Writer) error {
 	row("Disk an order", "%.0f bytes", r.BytesPerOrder)
 	row("Start to ready", "%.2f s", r.StartSeconds)
 	for _, call := range r.Reads.Calls {
-		fmt.Fprintf(&rows, "GET %s\tp50 %.1f ms, p99 %.1f ms\n", call.Path, call.P50MS, call.P99MS)
+		fmt.Fprintf(&rows, "GET %s\tp50 %.1f ms, p99 %.1f ms, slowest %.1f ms\n", call.Path, call.P50MS, call.P99MS, call.MaxMS)
 	}
 	if e := r.Reads.Export; e.Rows > 0 {
 		fmt.Fprintf(&rows, "Export of %d orders\t%.1f s, memory from %.0f to at most %.0f MB\n", e.Rows, e.Seconds, e.MemoryBeforeMB, e.PeakMemoryMB)

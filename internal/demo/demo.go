@@ -78,7 +78,7 @@ func play(ctx context.Context, h *hub.Hub, logPath string, out io.Writer) error 
 	if err := seedHistory(ctx, h); err != nil {
 		return err
 	}
-	links, err := linksOf(h)
+	links, err := linksOf(ctx, h)
 	if err != nil {
 		return err
 	}

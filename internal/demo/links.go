@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -10,8 +11,13 @@ import (
 )
 
 // linksOf returns the welcome's lines that lead to the pages.
-func linksOf(h *hub.Hub) (string, error) {
+func linksOf(ctx context.Context, h *hub.Hub) (string, error) {
+	login, err := h.LoginLink(ctx, "demo")
+	if err != nil {
+		return "", err
+	}
 	var lines strings.Builder
+	fmt.Fprintf(&lines, "  %-16s%s\n", "Status page", login)
 	for _, page := range []struct {
 		label string
 		kind  screen.Kind

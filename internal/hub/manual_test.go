@@ -26,12 +26,17 @@ func needStandardWebhooks(t *testing.T) {
 	}
 }
 
-func TestTheREADMEsFirstOrder(t *testing.T) {
+func TestTheFirstOrderOfEachQuickStart(t *testing.T) {
 	t.Parallel()
-	address := hubtest.FreeAddress(t)
-	hubtest.Follow(t, hubtest.Page(t, "README.md", "Your first order"), manualAddress, address,
-		"go build -o orderhub .", fmt.Sprintf("ln -s %q orderhub", hubtest.Binary(t)),
-		"./orderhub serve", "ORDERHUB_LISTEN="+address+" ./orderhub serve >&2 &\nuntil curl -sf "+address+"/readyz >&2; do sleep 0.1; done")
+	for page, heading := range map[string]string{"README.md": "Your first order", "docs/quick-start.zh.md": "第一笔订单"} {
+		t.Run(page, func(t *testing.T) {
+			t.Parallel()
+			address := hubtest.FreeAddress(t)
+			hubtest.Follow(t, hubtest.Page(t, page, heading), manualAddress, address,
+				"go build -o orderhub .", fmt.Sprintf("ln -s %q orderhub", hubtest.Binary(t)),
+				"./orderhub serve", "ORDERHUB_LISTEN="+address+" ./orderhub serve >&2 &\nuntil curl -sf "+address+"/readyz >&2; do sleep 0.1; done")
+		})
+	}
 }
 
 func TestTheGuidesExamplesRun(t *testing.T) {
