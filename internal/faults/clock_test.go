@@ -112,6 +112,9 @@ func TestAClockThatJumps(t *testing.T) {
 	hq.AwaitStatus(brief.ID, client.Cancelled)
 
 	hq.Restart()
+	if *liveClockFlag {
+		hubtest.Equal(t, "jumps in the log", strings.Count(hq.Log(), "the clock jumped"), 2)
+	}
 	hubtest.Equal(t, "the order that waited", hq.Order("waiting").Status, client.Paid)
 	hubtest.Equal(t, "dead letters", len(hubtest.Must(hq.Admin.DeadLetters(ctx))(t)), 0)
 	for _, cause := range openAlerts(hq) {
