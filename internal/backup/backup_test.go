@@ -74,9 +74,9 @@ func TestABackupThatFailsSaysWhyAndLeavesNothing(t *testing.T) {
 	hubtest.Equal(t, "the file that was there", string(read(t, taken)), "precious")
 }
 
-func scheduledName(fromNow time.Duration) string {
-	return time.Now().Add(fromNow).UTC().Format("orderhub-20060102T150405Z.db")
-}
+func nameAt(at time.Time) string { return at.UTC().Format("orderhub-20060102T150405Z.db") }
+
+func scheduledName(fromNow time.Duration) string { return nameAt(time.Now().Add(fromNow)) }
 
 func TestTheScheduleKeepsTheNewestBackupsAndTouchesNoOtherFile(t *testing.T) {
 	t.Parallel()
@@ -93,7 +93,7 @@ func TestTheScheduleKeepsTheNewestBackupsAndTouchesNoOtherFile(t *testing.T) {
 	w.Restart("backup.every: 24h", "backup.keep: 3", "backup.dir: "+dir)
 	hubtest.Await(t, "a backup", func() bool { return strings.Contains(w.Log(), "backed up") })
 	last := w.status().Backup
-	newest := scheduledName(time.Until(last.LastAt) + time.Millisecond)
+	newest := nameAt(last.LastAt)
 	hubtest.Equal(t, "files", fmt.Sprint(names(dir)), fmt.Sprint(slices.Sorted(slices.Values(append(stay, newest)))))
 	hubtest.Equal(t, "orders in it", number(t, filepath.Join(dir, newest), "SELECT count(*) FROM orders"), 1)
 	hubtest.Equal(t, "its size", last.LastSize, int64(len(read(t, filepath.Join(dir, newest)))))
@@ -107,11 +107,11 @@ func TestTheScheduleKeepsTheNewestBackupsAndTouchesNoOtherFile(t *testing.T) {
 func TestARestartTakesNoBackupBeforeItsTime(t *testing.T) {
 	t.Parallel()
 	w, dir := start(t), t.TempDir()
-	write(t, filepath.Join(dir, scheduledName(2*time.Second-time.Hour)), []byte("old"))
-	due := time.Now().Add(time.Second)
+	due := time.Now().Add(2 * time.Second).Truncate(time.Second)
+	write(t, filepath.Join(dir, nameAt(due.Add(-time.Hour))), []byte("old"))
 	w.Restart("backup.every: 1h", "backup.dir: "+dir)
 	hubtest.Await(t, "a backup", func() bool { return strings.Contains(w.Log(), "backed up") })
-	if at := w.status().Backup.LastAt; at.Before(due.Truncate(time.Second)) {
+	if at := w.status().Backup.LastAt; at.Before(due) {
 		t.Errorf("the backup is of %s, and was not due before %s", at, due)
 	}
 }

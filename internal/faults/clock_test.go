@@ -66,7 +66,8 @@ func liveClock(t *testing.T, hq *hubtest.HQ) (jump func(time.Duration)) {
 		skew += by
 		set()
 		hubtest.Await(t, "the hub's clock to jump", func() bool {
-			response := hubtest.Must(hq.Admin.HTTP.Get(hq.URL + "/healthz"))(t)
+			response, err := hq.Admin.HTTP.Get(hq.URL + "/healthz")
+			hubtest.Check(t, err)
 			defer response.Body.Close()
 			return (time.Until(hubtest.Must(http.ParseTime(response.Header.Get("Date")))(t)) - skew).Abs() < time.Hour
 		})

@@ -95,8 +95,8 @@ func faultRun(t *testing.T, program string) map[promise][]string {
 	t.Logf("seed %d: %d orders, %d kills, %d power cuts, %d repeated calls and %d deliveries in %s; %s taken, %s paid back",
 		*seedFlag, len(r.stories), *killsFlag, cuts, r.repeats.Load(), r.events.Load(), time.Since(began).Round(time.Second), taken, paidBack)
 
-	r.verdict.mu.Lock()
-	defer r.verdict.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return maps.Clone(r.broken)
 }
 
