@@ -10,10 +10,8 @@ import (
 	"orderhub/internal/party"
 	"orderhub/internal/problem"
 	"orderhub/order"
+	"orderhub/web/admin/account"
 )
-
-// tokenAdmin is the name under which the history shows what was done with admin_token.
-const tokenAdmin = "token"
 
 // allow serves a call to those whose token has one of the roles.
 func (s *Server) allow(handle handler, roles ...order.Role) http.HandlerFunc {
@@ -41,7 +39,7 @@ func (s *Server) authenticate(c *call) error {
 		return problem.New(http.StatusUnauthorized, "unauthorized", "send a token, as Authorization: Bearer TOKEN")
 	}
 	if subtle.ConstantTimeCompare([]byte(token), []byte(s.Config.AdminToken)) == 1 {
-		c.by = order.Actor{Role: order.RoleAdmin, ID: tokenAdmin}
+		c.by = order.Actor{Role: order.RoleAdmin, ID: account.TokenUser}
 		return nil
 	}
 	if c.party = s.Parties.Authenticate(token); c.party == nil {

@@ -143,3 +143,28 @@ func TestReplayADeadLetterThatAppearsWhileTyping(t *testing.T) {
 	hubtest.Check(t, hq.Hub.Accounts().LogOutEverywhere("ops"))
 	tab.Await(`location.pathname === "/login"`)
 }
+
+func TestADialogKeepsWhatWasTypedThroughARefusalAndAnOutage(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Start(t)
+	hq.PullStore("riverside")
+	hq.App("mini").PlacePaid("A-1", "riverside")
+	tab := openAsAdmin(t, hq)
+	tab.ExpectError("409")
+	tab.ExpectError("net::ERR_")
+	tab.ExpectError("Failed to fetch")
+
+	tab.Go(hq.URL + "/orders/A-1")
+	openDialog(tab, "/refund")
+	tab.Type("dialog [name=reason]", "Cold")
+	tab.Type("dialog [name=amount]", "99\r")
+	tab.AwaitText("#refusal", "more than is left")
+	tab.AwaitVisible("dialog form[data-htmx-powered]")
+	hq.Stop()
+	tab.Type("dialog [name=amount]", "5\r")
+	tab.AwaitText("#refusal", "may or may not have been done")
+	hq.Start()
+	tab.Click(submit)
+	tab.AwaitText(".toast", "¥5.00 is now owed")
+	hubtest.Equal(t, "reason", hq.Order("A-1").Refunds[0].Reason, "Cold")
+}

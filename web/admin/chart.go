@@ -52,7 +52,7 @@ func (v *visit) charts(today, yesterday order.ChainDay) []chart {
 	orders.Title = v.T("Paid orders per hour")
 	ready := v.plot(today, yesterday, func(t order.Trade) float64 { return t.TimeToReady().Minutes() },
 		func(minutes float64) string { return v.Span(time.Duration(minutes * float64(time.Minute))) })
-	ready.Title, ready.Line = v.T("Average time from paid to ready"), true
+	ready.Title, ready.Line = v.T("Average time to ready"), true
 	return []chart{orders, ready}
 }
 

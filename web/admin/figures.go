@@ -22,6 +22,8 @@ const (
 	figuresLast = 700 * time.Millisecond
 
 	attentionShown = 6
+	// One failed attempt is no news.
+	lateAfterAttempts = 3
 	// owedSummed bounds the work where an app never settles its refunds.
 	owedSummed = 2000
 
@@ -80,7 +82,7 @@ func (p *Pages) currentHealth(ctx context.Context) (*health, error) {
 type chain struct {
 	Currency order.Currency
 	Today    order.ChainDay
-	Stores   []store.Store
+	Stores   []shop
 	// Owed is the sum of the refunds that are due, or with OwedMore of some of them.
 	Owed      order.Amount
 	OwedCount int
@@ -92,8 +94,22 @@ type chain struct {
 	table map[words.Language]func() (template.HTML, error)
 }
 
-type storeRow struct {
+// shop is a store, and whether its messages are late, which shows before any alert does.
+type shop struct {
 	store.Store
+	late bool
+}
+
+func (p *Pages) shop(s store.Store) shop {
+	if s.Backlog.Depth == 0 {
+		return shop{Store: s}
+	}
+	oldest := p.Outbox.Oldest(s.Backlog.Queue, 1)
+	return shop{s, time.Since(s.Backlog.Oldest) > promptly || len(oldest) > 0 && oldest[0].Attempts >= lateAfterAttempts}
+}
+
+type storeRow struct {
+	shop
 	Badge    badge
 	Trade    order.Trade
 	Currency order.Currency
@@ -101,8 +117,11 @@ type storeRow struct {
 
 func (p *Pages) currentChain(ctx context.Context) (*chain, error) {
 	return p.chain.get(figuresLast, func() (c *chain, err error) {
-		c = &chain{Currency: p.Orders.Currency(), Stores: p.Stores.All(), table: map[words.Language]func() (template.HTML, error){}}
-		slices.SortFunc(c.Stores, func(a, b store.Store) int {
+		c = &chain{Currency: p.Orders.Currency(), table: map[words.Language]func() (template.HTML, error){}}
+		for _, s := range p.Stores.All() {
+			c.Stores = append(c.Stores, p.shop(s))
+		}
+		slices.SortFunc(c.Stores, func(a, b shop) int {
 			return cmp.Or(cmp.Compare(urgency(b), urgency(a)), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 		})
 		for _, l := range []words.Language{words.English, words.Chinese} {
@@ -131,9 +150,9 @@ func (c *chain) rows(l words.Language) (rows []storeRow) {
 }
 
 // urgency puts the stores that need a look at the top of the table.
-func urgency(s store.Store) int {
+func urgency(s shop) int {
 	switch {
-	case s.Trouble != "" || s.Offline && s.Backlog.Depth > 0:
+	case s.Trouble != "" || s.late || s.Offline && s.Backlog.Depth > 0:
 		return 2
 	case s.State == store.Disabled:
 		return -1

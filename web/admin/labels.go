@@ -40,7 +40,7 @@ func (l labels) status(s order.Status) badge {
 	return badge{statusTones[s], lookUp(l, statusNames, s.String())}
 }
 
-func (l labels) storeState(s store.Store) badge {
+func (l labels) storeState(s shop) badge {
 	switch {
 	case s.Offline && s.Backlog.Depth > 0:
 		return badge{bad, l.T("Offline")}
@@ -52,6 +52,8 @@ func (l labels) storeState(s store.Store) badge {
 		return badge{"paused", l.T("Paused")}
 	case s.State == store.Offline:
 		return badge{warning, l.T("Offline")}
+	case s.late:
+		return badge{warning, l.T("Slow")}
 	}
 	return badge{good, l.T("Open")}
 }

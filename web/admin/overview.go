@@ -28,8 +28,9 @@ type overview struct {
 }
 
 type verdict struct {
-	Tone           tone
-	Sentence, Note string
+	Tone     tone
+	Sentence string
+	Notes    []string
 }
 
 // step is one of the things to do with a new hub.
@@ -74,7 +75,7 @@ func (p *Pages) showOverview(v *visit) error {
 }
 
 func (v *visit) verdict(h *health, c *chain) verdict {
-	var open, all int
+	var open, all, late int
 	for _, s := range c.Stores {
 		if s.State != store.Disabled {
 			all++
@@ -82,20 +83,26 @@ func (v *visit) verdict(h *health, c *chain) verdict {
 		if s.State == store.Open {
 			open++
 		}
+		if s.late {
+			late++
+		}
 	}
 	note := v.T("Stores taking orders: %d of %d.", open, all)
 	switch urgent := slices.IndexFunc(alert.Causes, func(c alert.Cause) bool { return h.Alerts.ByCause[c] > 0 }); {
 	case !h.Database.Writable:
-		return verdict{bad, v.T("No orders are being taken: the database cannot be written."), ""}
+		return verdict{bad, v.T("No orders are being taken: the database cannot be written."), nil}
 	case urgent >= 0:
 		worst := v.T("Most urgent: %s.", alert.Causes[urgent].Text(string(v.Language)).Title)
-		return verdict{bad, v.N(h.Alerts.Open, "%d thing needs your attention.", "%d things need your attention."), worst + " " + note}
+		return verdict{bad, v.N(h.Alerts.Open, "%d thing needs your attention.", "%d things need your attention."), []string{worst, note}}
 	case len(c.Stores) == 0:
-		return verdict{busy, v.T("The hub is running, and waits for its first store."), ""}
+		return verdict{busy, v.T("The hub is running, and waits for its first store."), nil}
+	case late > 0:
+		return verdict{warning, v.N(late, "Orders are slow to reach %d store.", "Orders are slow to reach %d stores."),
+			[]string{v.T("The hub keeps trying, and raises an alert if this lasts."), note}}
 	case open == 0:
-		return verdict{warning, v.T("No order is in trouble, but no store is taking new ones."), note}
+		return verdict{warning, v.T("No order is in trouble, but no store is taking new ones."), []string{note}}
 	}
-	return verdict{good, v.T("Everything is all right."), note}
+	return verdict{good, v.T("Everything is all right."), []string{note}}
 }
 
 // unheard says why alerts reach nobody, or is "".

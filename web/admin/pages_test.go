@@ -30,6 +30,7 @@ func TestTheTimelineTellsAnOrdersStory(t *testing.T) {
 		"but it has not reached Riverside.", "Order placed · mini", placed.CreatedAt.In(auckland).Format(time.TimeOnly), "Paid ¥18.00",
 		"Attempt 3: “Order paid” did not reach Riverside", "HTTP 502", "2 earlier attempts",
 		"Next try of “Order paid” to Riverside, in", "An alert is raised", "It is cancelled and refunded")
+	v.await("/", "Orders are slow to reach 1 store.")
 	v.get("/orders/A-1/status").says(t, http.StatusOK, "it will no longer be sent")
 
 	shop.Answer(http.StatusNoContent)
@@ -228,4 +229,17 @@ func TestALongListIsPaged(t *testing.T) {
 	hubtest.Equal(t, "rows", strings.Count(second.html, `id="order-`), 1)
 	v.get("/orders?status=in-progress").says(t, http.StatusOK, "No orders here")
 	v.get("/orders?day=soon").says(t, http.StatusUnprocessableEntity, "is not a date")
+}
+
+func TestEveryPageSaysSoWhileTheDatabaseCannotBeWritten(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Start(t)
+	hq.PullStore("riverside")
+	v := logIn(t, hq, "ops", account.Admin)
+	hubtest.Check(t, hq.Hub.DB.Write(func(tx *db.Tx) error { return tx.Exec("PRAGMA query_only = 1") }))
+	v.post("/stores/riverside/pause", "length", "0s").says(t, http.StatusServiceUnavailable, "Nothing was changed")
+	for _, path := range []string{"/", "/orders", "/system"} {
+		v.get(path).says(t, http.StatusOK, "No orders are being taken")
+	}
+	v.get("/").says(t, http.StatusOK, "Needs attention", "Free some space")
 }

@@ -42,10 +42,11 @@ type storePage struct {
 }
 
 func (p *Pages) showStore(v *visit) error {
-	s, err := p.Stores.Get(v.id())
+	found, err := p.Stores.Get(v.id())
 	if err != nil {
 		return err
 	}
+	s := p.shop(found)
 	c, err := p.currentChain(v.ctx)
 	if err != nil {
 		return err

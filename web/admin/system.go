@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"orderhub/internal/backup"
 	"orderhub/internal/outbox"
 	"orderhub/order"
 	"orderhub/web/admin/words"
@@ -22,7 +21,6 @@ type systemPage struct {
 	Currency     string
 	DatabaseSize int64
 	DiskUsed     int64
-	Backups      backup.Status
 	Advice       []string
 	Waiting      []queueRow
 	More         int
@@ -38,8 +36,8 @@ func (p *Pages) showSystem(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := systemPage{health: h, Started: p.started, Zone: p.Parties.Zone(), Currency: p.Config.Currency, Backups: p.Backups.Status()}
-	page.DiskUsed = page.Backups.Disk.Total - page.Backups.Disk.Free
+	page := systemPage{health: h, Started: p.started, Zone: p.Parties.Zone(), Currency: p.Config.Currency}
+	page.DiskUsed = h.Backup.Disk.Total - h.Backup.Disk.Free
 	for _, suffix := range []string{"", "-wal"} {
 		if file, err := os.Stat(p.DB.Path() + suffix); err == nil {
 			page.DatabaseSize += file.Size()

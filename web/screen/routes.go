@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -17,13 +15,10 @@ import (
 
 	"orderhub/internal/db"
 	"orderhub/internal/problem"
+	"orderhub/web/guard"
 )
 
 const (
-	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-
-	maxBody      = 32 << 10
 	codesAMinute = 10
 
 	cookiePrefix = "orderhub_screen_"
@@ -36,16 +31,12 @@ var errNotPaired = problem.New(http.StatusUnauthorized, "not_paired", "this devi
 
 // Routes returns the pages, to be mounted at Path. Calls that only wait return when stopping ends.
 func (s *Service) Routes(stopping context.Context) chi.Router {
-	origins := http.NewCrossOriginProtection()
-	if public, err := url.Parse(s.config.PublicURL); err == nil && public.Host != "" {
-		_ = origins.AddTrustedOrigin(public.Scheme + "://" + public.Host) // the settings have been checked
-	}
-	limited := httprate.LimitBy(codesAMinute, time.Minute, callerAddress, httprate.WithLimitHandler(func(w http.ResponseWriter, r *http.Request) {
+	limited := httprate.LimitBy(codesAMinute, time.Minute, guard.Address, httprate.WithLimitHandler(func(w http.ResponseWriter, r *http.Request) {
 		s.askForCode(w, r, http.StatusTooManyRequests, "tooMany")
 	}))
 
 	r := chi.NewRouter()
-	r.Use(origins.Handler, guardHeaders)
+	r.Use(guard.Pages(s.config.PublicURL))
 	r.Get("/", func(w http.ResponseWriter, r *http.Request) { s.askForCode(w, r, http.StatusOK, "") })
 	r.With(limited).Post("/", func(w http.ResponseWriter, r *http.Request) {
 		s.pairDevice(w, r, proof{code: hash(readCode(r.PostFormValue("code")))}, "wrongCode")
@@ -73,30 +64,13 @@ func (s *Service) Routes(stopping context.Context) chi.Router {
 	return r
 }
 
-func callerAddress(r *http.Request) (string, error) {
-	host, _, err := net.SplitHostPort(r.RemoteAddr)
-	return httprate.CanonicalizeIP(host), err
-}
-
-func guardHeaders(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		header := w.Header()
-		header.Set("Content-Security-Policy", contentPolicy)
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Referrer-Policy", "same-origin")
-		header.Set("Cache-Control", "no-store")
-		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-		next.ServeHTTP(w, r)
-	})
-}
-
 // cookieName differs by screen, so that one browser can be several.
 func cookieName(kind Kind, store string) string { return cookiePrefix + string(kind) + "_" + store }
 
 func setCookie(w http.ResponseWriter, r *http.Request, sc Screen, token string) {
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(sc.Kind, sc.Store), Value: token, Path: Path, MaxAge: int(cookieLasts.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: guard.Secure(r),
 	})
 }
 
@@ -169,7 +143,7 @@ func (s *Service) explain(r *http.Request, err error) *problem.Problem {
 func readJSON[T any](v visit, into *T) error {
 	body, err := io.ReadAll(v.r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return problem.Invalid("body", "is larger than %d bytes", maxBody)
+		return problem.Invalid("body", "is larger than %d bytes", guard.MaxBody)
 	}
 	if err != nil {
 		return err
