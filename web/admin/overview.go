@@ -92,7 +92,11 @@ func (v *visit) verdict(h *health, c *chain) verdict {
 	case !h.Database.Writable:
 		return verdict{bad, v.T("No orders are being taken: the database cannot be written."), nil}
 	case urgent >= 0:
-		worst := v.T("Most urgent: %s.", alert.Causes[urgent].Text(string(v.Language)).Title)
+		title := alert.Causes[urgent].Text(string(v.Language)).Title
+		worst := v.T("%s.", title)
+		if len(h.Alerts.ByCause) > 1 {
+			worst = v.T("Most urgent: %s.", title)
+		}
 		return verdict{bad, v.N(h.Alerts.Open, "%d thing needs your attention.", "%d things need your attention."), []string{worst, note}}
 	case len(c.Stores) == 0:
 		return verdict{busy, v.T("The hub is running, and waits for its first store."), nil}

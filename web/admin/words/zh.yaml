@@ -19,6 +19,7 @@
 "%s is now owed to the customer.": "现应退还顾客 %s。"
 "%s was paid back": "已退还 %s"
 "%s, over after %s": "%s，持续 %s后恢复"
+"%s.": "%s。"
 "%s: today %s, yesterday %s": "%s：今天 %s，昨天 %s"
 "2 Jan 2006, 15:04": "2006年1月2日 15:04"
 "2 Jan, 15:04:05": "1月2日 15:04:05"
