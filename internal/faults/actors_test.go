@@ -36,7 +36,7 @@ func (r *run) insist(s *story, command string, call func(context.Context) (clien
 
 		switch p, isProblem := errors.AsType[*client.Problem](err); {
 		case err == nil:
-		case !isProblem || p.Status == http.StatusServiceUnavailable || r.powerOff.Load():
+		case !isProblem || p.Status == http.StatusServiceUnavailable:
 			time.Sleep(5 * time.Millisecond)
 			continue
 		case p.Code == "status_conflict" && s.fate == appCancels && p.Order != nil:

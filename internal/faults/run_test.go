@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,8 +61,8 @@ type run struct {
 	alive   context.Context
 	endLife context.CancelFunc
 
-	powerOff, calm, unblocked atomic.Bool
-	busy, events, repeats     atomic.Int64
+	calm, unblocked       atomic.Bool
+	busy, events, repeats atomic.Int64
 }
 
 // faultRun puts a program through the faults that the flags ask for, and returns the promises that it broke.
@@ -196,11 +197,11 @@ func (r *run) kill() {
 	})
 }
 
-// cutPower loses all that the hub has written and not synced. For the moment that the
-// process outlives its disk it may refuse calls in any way, but what it accepts must be kept.
+// cutPower loses all that the hub has written and not synced. The signal goes first, as no
+// process outlives a real cut: ext4 can report success for an fsync that its shutdown has
+// overtaken. The disk does not wait for the process to end, so a sync under way is cut short.
 func (r *run) cutPower() {
-	r.powerOff.Store(true)
-	defer r.powerOff.Store(false)
+	hubtest.Check(r.t, hubtest.Must(os.FindProcess(r.hq.PID()))(r.t).Kill())
 	hubtest.Check(r.t, r.disk.cutPower())
 	r.outage(r.hq.Kill, func() { hubtest.Check(r.t, r.disk.remount()) })
 }
