@@ -13,8 +13,14 @@ import (
 	"orderhub/internal/db"
 )
 
-// stalledWait is the pause before a message is looked at again when its outcome cannot be written.
-const stalledWait = time.Second
+const (
+	// stalledWait is the pause before a message is looked at again when its outcome cannot be written.
+	stalledWait = time.Second
+
+	// After restAfter failures in a row on a queue, each of its hands pauses for restFor between retries.
+	restAfter = 100
+	restFor   = 250 * time.Millisecond
+)
 
 // consume gives a queue its own consumer, so that one receiver's delayed
 // messages cost the others nothing. The lock is held.
@@ -85,14 +91,31 @@ func (o *Outbox) dispatch(q *queue) {
 		o.working.Go(func() {
 			reply, err := o.try(e)
 			o.mu.Lock()
-			q.active, q.retrying = q.active-1, q.retrying-retry
 			delete(q.busy, e.Order)
 			o.advance(q, e.Order)
-			o.dispatch(q)
+			o.freeHand(q, retry, err)
 			o.mu.Unlock()
 			o.conclude(e, reply, err)
 		})
 	}
+}
+
+// freeHand ends an attempt. While a receiver fails everything, the hand of a retry
+// rests first, so that a dead store's backlog costs a few calls a second, however long it is.
+// The lock is held.
+func (o *Outbox) freeHand(q *queue, retry int, outcome error) {
+	if q.failures++; outcome == nil {
+		q.failures = 0
+	}
+	free := func() {
+		q.active, q.retrying = q.active-1, q.retrying-retry
+		o.dispatch(q)
+	}
+	if retry == 0 || q.failures < restAfter {
+		free()
+		return
+	}
+	time.AfterFunc(restFor, o.locked(free))
 }
 
 // next claims the first message of a line that is still wanted. The lock is held.

@@ -62,6 +62,7 @@ type queue struct {
 	busy           map[string]bool // orders with an attempt under way
 	active         int
 	retrying       int
+	failures       int           // in a row
 	arrived        chan struct{} // closed to wake whoever waits in Take
 }
 
