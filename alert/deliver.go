@@ -111,6 +111,12 @@ func (s *Service) sendDigest(ctx context.Context, m outbox.Message) ([]byte, err
 	message.ID = fmt.Sprintf("%x", sha256.Sum256(reply))
 
 	err = s.send(ctx, c, message)
+	if errors.Is(err, channel.ErrWording) {
+		// Every later digest would hold the same words, and be refused for them.
+		bare := s.digest().withoutOutsideText(news[:count])
+		bare.ID = message.ID
+		err = s.send(ctx, c, bare)
+	}
 	if wait, ok := errors.AsType[*channel.WaitError](err); ok {
 		return nil, &outbox.Postponed{Err: err, Wait: wait.Wait}
 	}
@@ -212,8 +218,13 @@ type TestResult struct {
 	Error   string `json:"error,omitempty"`
 }
 
+// testWithin gives a silent channel up while the caller can still be answered.
+const testWithin = 20 * time.Second
+
 // Test sends a test alert through every channel, once.
 func (s *Service) Test(ctx context.Context) []TestResult {
+	ctx, done := context.WithTimeout(ctx, testWithin)
+	defer done()
 	d := s.digest()
 	m := channel.Message{ID: rand.Text(), Title: d.title(d.testTitle), Body: d.testBody}
 	for _, link := range d.link("\n", "/alerts") {

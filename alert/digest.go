@@ -66,6 +66,15 @@ func (d digest) write(news []item) channel.Message {
 	return channel.Message{Title: d.title(strings.Join(headings, d.semicolon)), Body: strings.Join(sections, "\n\n")}
 }
 
+// withoutOutsideText writes news with no link, store name or detail.
+func (d digest) withoutOutsideText(news []item) channel.Message {
+	d.publicURL, d.storeName = "", func(string) string { return "" }
+	for i := range news {
+		news[i].Detail = ""
+	}
+	return d.write(news)
+}
+
 func (d digest) title(text string) string { return titlePrefix + d.colon + text }
 
 func (d digest) heading(it item) string {

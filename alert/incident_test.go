@@ -205,6 +205,18 @@ func TestStormIsAFewMessages(t *testing.T) {
 	}
 }
 
+func TestWordsThatDingTalkRefusesDoNotSilenceTheAlert(t *testing.T) {
+	robot := fakealert.NewRobot(t)
+	w := newWorld(t, func(c *config.Config) { c.Alerts.DingTalk = robot.Config() })
+	w.write(func(tx *db.Tx) error {
+		return w.Raise(tx, Fault{Cause: Stuck, Subject: "a", Store: "a", Order: "A-1", Detail: "see " + fakealert.RobotTaboo})
+	})
+	w.await("the alert", func() bool { return len(robot.Posts()) > 0 })
+	if text := robot.Posts()[0].Text; !strings.Contains(text, "A-1") {
+		t.Fatalf("it does not name the order: %s", text)
+	}
+}
+
 func TestTestReportsEachChannelsAnswer(t *testing.T) {
 	robot := fakealert.NewRobot(t)
 	robot.Fail(310000)

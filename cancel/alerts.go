@@ -72,6 +72,14 @@ func owesOverdue(o *order.Order, now time.Time) bool {
 }
 
 func (s *Service) alertOverdueRefunds(tx *db.Tx) error {
+	frozen, err := order.AnyFrozen(tx.Reader)
+	if err != nil {
+		return err
+	}
+	if s.wasFrozen && !frozen { // a refund with no order is released without an entry to tell of it
+		s.refundsSeen = time.Time{}
+	}
+	s.wasFrozen = frozen
 	from, before := s.refundsSeen, tx.Now.Add(-refundWithin)
 	overdue, err := s.orders.RefundsDue(tx.Reader, from, before)
 	if err != nil {

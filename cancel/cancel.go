@@ -29,8 +29,9 @@ type Service struct {
 	rules   config.Orders
 	log     *slog.Logger
 
-	// refundsSeen is up to when refunds have been looked at for being overdue. Only the writer uses it.
+	// refundsSeen is up to when refunds have been looked at for being overdue. Only the writer uses these.
 	refundsSeen time.Time
+	wasFrozen   bool
 }
 
 // New returns the service, and has it follow the orders.

@@ -10,6 +10,10 @@ import (
 // made or refunded. So they are frozen, and nothing fires or goes out for them
 // until an admin has looked. Commands for them are still taken.
 
+// restoredLead puts the end of such an order ahead of any version that its
+// receivers got after the backup. They would otherwise ignore it as old.
+const restoredLead = 1000
+
 type freeze struct{ on bool }
 
 // The version stays: were it raised, the backup's stale order could pass at a
@@ -21,7 +25,7 @@ func (f freeze) apply(s *Step) {
 		s.note(Entry{Kind: KindFrozen})
 		return
 	}
-	o.Marks &^= Frozen
+	o.Marks = o.Marks&^Frozen | released
 	o.Since = s.now
 	s.note(Entry{Kind: KindReleased})
 }

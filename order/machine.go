@@ -60,6 +60,9 @@ func (s *Step) enter(status Status, e Entry) {
 	o := s.Order
 	o.Status, o.Since = status, s.now
 	o.Version++
+	if !status.Open() && o.Is(Frozen|released) {
+		o.Version += restoredLead
+	}
 	o.Marks &^= Overdue | Stalled | Checking
 	if status != Cancelled {
 		o.Furthest = status

@@ -59,6 +59,7 @@ const (
 	Frozen                     // it waits for an admin after a restore
 	hasPayments
 	hasRefunds
+	released // it has been frozen
 )
 
 // Is reports whether the order bears a mark.

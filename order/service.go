@@ -176,7 +176,8 @@ func (s *Service) execute(tx *db.Tx, o *Order, by Actor, command Command) (Outco
 
 // report also shows that the store has the order, whatever becomes of the report itself.
 func (s *Service) report(tx *db.Tx, o *Order, by Actor, r Report) (out Outcome, err error) {
-	if o.WasPaid() && o.Status.Open() && !o.Is(Reached) {
+	// An admin's report that has to wait says nothing of the store.
+	if o.WasPaid() && o.Status.Open() && !o.Is(Reached) && (by.Role != RoleAdmin || o.Status >= r.From) {
 		// A report from paid says itself what comes next.
 		if out, err = s.run(tx, o, by, Reach{AutoAccept: r.From != Paid && s.parties.Get(party.Store, o.Store).AutoAccept}); err != nil {
 			return out, err

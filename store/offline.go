@@ -11,6 +11,7 @@ import (
 	"orderhub/internal/db"
 	"orderhub/internal/outbox"
 	"orderhub/internal/party"
+	"orderhub/order"
 )
 
 const (
@@ -185,6 +186,9 @@ func (s *Service) savePresence(tx *db.Tx, id string) error {
 		return nil
 	}
 	for _, m := range s.outbox.Oldest(Queue(id), namedOrders) {
+		if m.Type == order.EventPing {
+			continue // it soon expires, and would leave an incident with nothing behind it
+		}
 		if err := s.alerts.Raise(tx, alert.Fault{Cause: alert.StoreOffline, Subject: id, Store: id, Order: m.Order, Detail: now.lastErr}); err != nil {
 			return err
 		}

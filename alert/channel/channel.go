@@ -4,6 +4,7 @@ package channel
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 	"unicode"
@@ -44,6 +45,9 @@ func Configured(c config.Alerts) []Channel {
 	}
 	return channels
 }
+
+// ErrWording is the refusal of a message for a link or for words in it.
+var ErrWording = errors.New("a link or the wording was refused")
 
 // WaitError is a failure that must not be retried before Wait has passed.
 type WaitError struct {

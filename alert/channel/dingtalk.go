@@ -162,6 +162,8 @@ func (d *dingTalk) exchange(request *http.Request) error {
 		return nil
 	case 130101, 410100:
 		return fmt.Errorf("%w (errcode %d)", errDingTalkBlocked, code)
+	case 430101, 430102, 430103, 430104:
+		return fmt.Errorf("%w by DingTalk; check public_url (errcode %d: %s)", ErrWording, code, answer.Message)
 	default:
 		return fmt.Errorf("%s (errcode %d: %s)", explainDingTalk(code), code, answer.Message)
 	}
@@ -184,8 +186,6 @@ func explainDingTalk(code int) string {
 		return "the robot has used up its quota; set up alerts.email as well"
 	case 460101, 101002:
 		return "DingTalk found the message too long"
-	case 430101, 430102, 430103, 430104:
-		return "DingTalk objected to a link or to the wording; check public_url"
 	}
 	return "DingTalk refused the message"
 }

@@ -1,6 +1,7 @@
 package backup_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -11,7 +12,9 @@ import (
 
 	"orderhub/alert"
 	"orderhub/internal/client"
+	"orderhub/internal/db"
 	"orderhub/internal/hubtest"
+	"orderhub/order"
 )
 
 func TestTheDrill(t *testing.T) {
@@ -123,6 +126,42 @@ func TestAReleasedOrderCannotUndoACancellationThatItsBackupMissed(t *testing.T) 
 	if stale := w.shop.AwaitEvent("A-1", "order.paid").Data.Version; stale >= held {
 		t.Errorf("order.paid has version %d, so a store that holds the cancellation at %d makes it", stale, held)
 	}
+}
+
+func TestTheEndOfARestoredOrderIsNewerThanWhatItsBackupMissed(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.app.PlacePaid("A-1", w.shop.ID)
+	file := w.backUp()
+	w.shop.Move("A-1", client.Paid, client.Accepted)
+	w.shop.Move("A-1", client.Accepted, client.Preparing)
+	held := w.shop.Move("A-1", client.Preparing, client.Ready).Order.Version
+
+	w.goBackTo(file)
+	w.release(`{"all": true}`)
+	hubtest.Must(w.Admin.Cancel(t.Context(), "A-1", ""))(t)
+	if version := w.shop.AwaitEvent("A-1", "order.cancelled").Data.Version; version <= held {
+		t.Errorf("the cancellation has version %d, so a store that holds %d ignores it", version, held)
+	}
+}
+
+func TestAnOrderPlacedAsItsIDIsReleasedIsNotFrozen(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	hubtest.Must(w.app.Pay(t.Context(), "A-1", hubtest.PaymentFor("A-1")))(t)
+	w.goBackTo(w.backUp())
+
+	orders := w.Hub.Orders
+	draft := hubtest.Must(orders.Currency().ParseDraft(hubtest.Must(json.Marshal(hubtest.Tea("A-1", w.shop.ID)))(t)))(t)
+	var placed order.Outcome
+	hubtest.Check(t, w.Hub.DB.Write(func(tx *db.Tx) (err error) {
+		if _, err = orders.Release(tx, order.Hub, "A-1"); err == nil {
+			placed, err = orders.PlaceIn(tx, w.app.ID, draft)
+		}
+		return err
+	}))
+	hubtest.Equal(t, "frozen", placed.Order.Is(order.Frozen), false)
+	w.shop.AwaitEvent("A-1", "order.paid")
 }
 
 func TestQueuedOrdersComeBackFrozenWhereOnlyTheDatabaseWasLost(t *testing.T) {

@@ -24,7 +24,7 @@ const (
 	// fullfsync matters on macOS only, where a plain fsync stops at the drive's cache.
 	writerOptions = "_journal_mode=WAL&_synchronous=FULL&_busy_timeout=5000&_foreign_keys=1" +
 		"&_pragma=fullfsync(1)&_pragma=temp_store(memory)&_pragma=cache_size(-16000)" +
-		"&_pragma=wal_autocheckpoint(4000)&_pragma=journal_size_limit(67108864)"
+		"&_pragma=wal_autocheckpoint(10000)&_pragma=journal_size_limit(67108864)"
 	readerOptions = "_busy_timeout=5000&_query_only=1&_pragma=temp_store(memory)"
 )
 
@@ -41,6 +41,7 @@ type DB struct {
 	commands chan command
 	stopped  chan struct{}
 	failure  atomic.Pointer[error]
+	onReturn atomic.Pointer[func()]
 	onCommit atomic.Pointer[func(commands int, took time.Duration)]
 }
 

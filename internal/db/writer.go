@@ -80,6 +80,9 @@ func (d *DB) Err() error {
 // ObserveCommits has fn told of each batch's size and duration.
 func (d *DB) ObserveCommits(fn func(commands int, took time.Duration)) { d.onCommit.Store(&fn) }
 
+// ObserveRecovery has fn called when writing works again, before the next command runs.
+func (d *DB) ObserveRecovery(fn func()) { d.onReturn.Store(&fn) }
+
 func (d *DB) write() {
 	defer close(d.stopped)
 	var probe <-chan time.Time
@@ -161,5 +164,8 @@ func (d *DB) probe() {
 	if try("INSERT OR REPLACE INTO meta VALUES ('probe', hex(randomblob(512 * 1024)))") == nil &&
 		try("DELETE FROM meta WHERE key = 'probe'") == nil {
 		d.log.Info("the database can be written again")
+		if observe := d.onReturn.Load(); observe != nil {
+			(*observe)()
+		}
 	}
 }

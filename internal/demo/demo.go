@@ -41,6 +41,7 @@ func (c *Command) Run(ctx context.Context, version hub.Version) error {
 	cfg := config.Default()
 	cfg.Listen = cmp.Or(c.Listen, freeOr(cfg.Listen))
 	cfg.DataDir, cfg.Backup.Dir = filepath.Join(dir, "data"), filepath.Join(dir, "data", "backups")
+	cfg.Timezone = cmp.Or(viewersZone(), cfg.Timezone)
 	cfg.AdminToken = rand.Text() + rand.Text()
 	cfg.Delivery.OfflineAfter = 2 * time.Second
 	cfg.Delivery.Backoff = []time.Duration{500 * time.Millisecond, time.Second, 2 * time.Second}
@@ -56,6 +57,15 @@ func (c *Command) Run(ctx context.Context, version hub.Version) error {
 		err = nil
 	}
 	return errors.Join(err, h.Stop())
+}
+
+// viewersZone names a zone with this machine's time of day, so that the pages' "today" is the viewer's.
+func viewersZone() string {
+	_, offset := time.Now().Zone()
+	if offset%3600 != 0 {
+		return ""
+	}
+	return fmt.Sprintf("Etc/GMT%+d", -offset/3600) // these names have the sign reversed
 }
 
 func freeOr(address string) string {

@@ -16,7 +16,7 @@ import (
 // busyness is a tea shop's orders in each hour of the day, for all stores together.
 var busyness = [24]int{4, 3, 2, 2, 2, 3, 5, 10, 22, 26, 24, 38, 58, 52, 40, 46, 42, 36, 40, 34, 26, 18, 10, 6}
 
-// seedHistory gives the hub a day of past trade.
+// seedHistory gives the hub two days of past trade.
 func seedHistory(ctx context.Context, h *hub.Hub) error {
 	zone, err := time.LoadLocation(h.Config.Timezone)
 	if err != nil {
@@ -24,7 +24,7 @@ func seedHistory(ctx context.Context, h *hub.Hub) error {
 	}
 	return <-h.DB.Submit(ctx, func(tx *db.Tx) error {
 		end := tx.Now.Add(-10 * time.Minute)
-		for n, at := 1, end.Add(-24*time.Hour); at.Before(end); n++ {
+		for n, at := 1, end.Add(-48*time.Hour); at.Before(end); n++ {
 			o := someOrder(fmt.Sprintf("B-%d", 1000+n), pick([]string{riverside, riverside, station, station, campus, garden}))
 			body, err := json.Marshal(o)
 			if err != nil {

@@ -133,6 +133,22 @@ func TestAFullDiskLosesNothingAndNeedsNoRestart(t *testing.T) {
 	}
 }
 
+func TestAPaymentThatAFullDiskRefusedGetsInBeforeTheDeadline(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.StartBinary(t, "orders.pay_within: 5s", "orders.startup_grace: 1h")
+	app, shop := hq.App("mini"), hq.PullStore("riverside")
+	app.PlaceUnpaid("A-1", shop.ID)
+	limitFiles(t, hq, 1)
+	_, err := app.Pay(t.Context(), "A-1", hubtest.PaymentFor("A-1"))
+	hubtest.Refused(t, err, http.StatusServiceUnavailable, "unavailable")
+
+	limitFiles(t, hq, unix.RLIM_INFINITY)
+	hubtest.Await(t, "the recovery", func() bool { return strings.Contains(hq.Log(), "can be written again") })
+	app.PlaceUnpaid("later", shop.ID)
+	hq.AwaitStatus("later", client.Cancelled)
+	hubtest.Equal(t, "the payment, sent again", hubtest.Must(app.Pay(t.Context(), "A-1", hubtest.PaymentFor("A-1")))(t).Result, client.Applied)
+}
+
 // A hub that is killed between a commit's write and its sync finds that commit at its
 // next start, and shows it to an app that asks whether its order got through.
 func TestWhatAKillLeftUnsyncedIsSyncedBeforeItIsAnswered(t *testing.T) {

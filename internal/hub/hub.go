@@ -127,6 +127,7 @@ func (h *Hub) open(ctx context.Context) error {
 	}
 
 	h.grace = outbox.NewGrace(cfg.Orders.StartupGrace, h.Log)
+	h.DB.ObserveRecovery(h.grace.Restart) // payments that were refused meanwhile must get in first
 	h.Outbox = outbox.New(h.DB, work, h.grace, h.Log)
 	h.Parties = party.New(h.DB, zone, cfg.Delivery.Timeout, h.Log)
 	h.Alerts = alert.New(h.DB, h.Outbox, cfg, h.Log)

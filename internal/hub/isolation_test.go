@@ -137,3 +137,31 @@ func TestOf1000PaymentsAroundTheirDeadlinesEachIsUsedOrOwedBack(t *testing.T) {
 	}
 	t.Logf("%d used, %d owed back", used, owedBack)
 }
+
+func TestRetriesToADeadStoreArePacedAndAllArriveOnceItIsBack(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Start(t, "delivery.backoff: [1ms]")
+	app, shop := hq.App("mini"), hq.PushStore("riverside")
+	shop.Answer(http.StatusBadGateway)
+	const orders, unpaced, paced = 10, 120, 32
+	for n := range orders {
+		app.PlacePaid(fmt.Sprint("A-", n), shop.ID)
+	}
+	attempts := func() (total int) {
+		for n := range orders {
+			total += len(shop.Attempts(fmt.Sprint("A-", n), "order.paid"))
+		}
+		return total
+	}
+	hubtest.Await(t, "the first attempts", func() bool { return attempts() >= unpaced })
+	began, before := time.Now(), attempts()
+	hubtest.Await(t, "further attempts", func() bool { return attempts() >= before+paced })
+	if took := time.Since(began); took < time.Second {
+		t.Errorf("%d further attempts came within %s", paced, took)
+	}
+
+	shop.Answer(http.StatusOK)
+	for n := range orders {
+		shop.AwaitEvent(fmt.Sprint("A-", n), "order.paid")
+	}
+}

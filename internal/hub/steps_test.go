@@ -102,6 +102,16 @@ func TestAnAdminsReportFromBeforeThePaymentDoesNotKeepTheOrderFromItsStore(t *te
 	hubtest.Equal(t, "reached by the store's own report", len(hq.History("A-1", "reached")), 1)
 }
 
+func TestAnAdminsHeldReportDoesNotKeepAPaidOrderFromItsStore(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Start(t)
+	app, shop := hq.App("mini"), hq.PullStore("riverside")
+	app.PlacePaid("A-1", shop.ID)
+	early := hubtest.Must(hq.Admin.Report(t.Context(), "A-1", client.Report{From: client.Accepted, To: client.Ready}))(t)
+	hubtest.Equal(t, "the report", early.Result, "held")
+	hubtest.Equal(t, "the store's feed", eventNames(takeEvents(t, shop, 1)), "A-1:order.paid")
+}
+
 func TestAStoreThatMadeACancelledOrderRaisesAnAlert(t *testing.T) {
 	t.Parallel()
 	hq := startAlerted(t)

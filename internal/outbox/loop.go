@@ -214,7 +214,11 @@ func (o *Outbox) record(e *entry, wait time.Duration, outcome func(*db.Tx) error
 }
 
 func (o *Outbox) settle(tx *db.Tx, e *entry, reply []byte) error {
-	if removed, err := o.remove(tx, e); err != nil || !removed || e.queue.route.Settled == nil {
+	removed, err := o.remove(tx, e)
+	if err == nil && !removed {
+		o.log.Info("delivered as it was withdrawn", "order", e.Order, "queue", e.Queue, "ref", e.Type)
+	}
+	if err != nil || !removed || e.queue.route.Settled == nil {
 		return err
 	}
 	return e.queue.route.Settled(tx, o.message(e), reply)
@@ -226,6 +230,7 @@ func (o *Outbox) fail(tx *db.Tx, e *entry, failure error, wait time.Duration) er
 	m, removed, spent := e.Message, e.removed, e.spent()
 	o.mu.Unlock()
 	if removed {
+		o.log.Info("failed as it was withdrawn", "order", m.Order, "queue", m.Queue, "ref", m.Type, "detail", m.LastError)
 		return nil
 	}
 	if err := tx.Exec("UPDATE messages SET attempts = ?, last_error = ? WHERE seq = ?", m.Attempts, m.LastError, e.seq); err != nil {

@@ -23,13 +23,14 @@ func (o *Outbox) Parked(order string) bool {
 func (o *Outbox) Unpark(tx *db.Tx, order string) error {
 	o.mu.Lock()
 	entries := o.ofOrder(order)
+	delete(o.parked, order) // at once, for the later commands of this batch
 	o.mu.Unlock()
+	tx.OnRollback(o.locked(func() { o.park(order) }))
 	tx.OnCommit(o.locked(func() {
 		for _, e := range entries {
 			e.since = tx.Now
 		}
-		delete(o.parked, order)
-		o.resume(order)
+		o.resume(order) // does nothing if it has been parked again
 	}))
 	for _, e := range entries {
 		if err := tx.Exec("UPDATE messages SET since = ? WHERE seq = ?", db.Millis(tx.Now), e.seq); err != nil {

@@ -27,6 +27,8 @@ const (
 	RobotSecret  = "SEC5d2e8f1a7b9c4036robot-secret"
 	RobotKeyword = "门店告警"
 	RobotMobile  = "13900000001"
+	// RobotTaboo is a word that its content filter refuses.
+	RobotTaboo = "unsafe.example"
 )
 
 // Robot is a DingTalk group robot that checks the token, signature, keyword,
@@ -148,6 +150,8 @@ func (r *Robot) receive(request *http.Request, body []byte, now time.Time) (errc
 		return 400105, "unsupported msgtype"
 	case !strings.Contains(message.Text.Content, RobotKeyword):
 		return 310000, "keywords not in content"
+	case strings.Contains(message.Text.Content, RobotTaboo):
+		return 430101, "contains an unsafe link"
 	}
 	mentioned := slices.DeleteFunc(message.At.Mobiles, func(mobile string) bool {
 		return !strings.Contains(message.Text.Content, "@"+mobile)
