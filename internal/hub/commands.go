@@ -35,6 +35,7 @@ func (c *ServeCommand) Run(ctx context.Context, version Version) error {
 	}
 	log, flush := NewLog(os.Stderr, cfg.Log)
 	defer flush()
+	spareProcessors()
 	go paceCollector(ctx)
 	h, err := Start(ctx, cfg, string(version), log)
 	if err != nil {

@@ -3,10 +3,21 @@ package hub
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
+
+// syncingThreads is how many threads spend much of their time in fsync: the writer's, and the queue entrance's.
+const syncingThreads = 2
+
+// spareProcessors keeps the cores busy during a sync, which is too short for Go to hand the thread's processor on.
+func spareProcessors() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + syncingThreads)
+	}
+}
 
 // garbageRoom is how much garbage may gather between collections, however small the heap.
 const garbageRoom = 48 << 20
