@@ -38,6 +38,7 @@ type Options struct {
 	Lives       int           `help:"Run this many lives at full load instead of for a duration."`
 	Warmup      time.Duration `default:"2s" help:"Full load that is not measured, before the rest."`
 	Latency     time.Duration `default:"10s" help:"How long to take latency at 200 orders a second; 0s skips it."`
+	Idle        time.Duration `placeholder:"30s" help:"First take the server's CPU for this long with no orders; with --feed the stores are waiting."`
 	Stores      int           `default:"50" help:"Number of working stores."`
 	Offline     int           `help:"Number of further stores that never take a push, and get a fifth of the orders."`
 	Connections int           `default:"64" help:"Number of app connections, and of store connections."`
@@ -113,6 +114,13 @@ func (r *run) measure(ctx context.Context) (Result, error) {
 	}
 	result := Result{Stores: r.Stores, OfflineStores: r.Offline, Feed: r.Feed, Queue: r.Queue}
 	result.IdleMemoryMB = readUsage(r.target.PIDs).memoryMB
+	if r.Idle > 0 {
+		before := readUsage(r.target.PIDs).serverCPU
+		if err := sleep(ctx, r.Idle); err != nil {
+			return Result{}, err
+		}
+		result.IdleCPUPercent = 100 * (readUsage(r.target.PIDs).serverCPU - before).Seconds() / r.Idle.Seconds()
+	}
 
 	if r.Warmup > 0 {
 		if _, err := r.load(ctx, phase{name: "warm-up", duration: r.Warmup}); err != nil {

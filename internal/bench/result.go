@@ -26,6 +26,7 @@ type Result struct {
 
 	ServerCPUMS    float64   `json:"server_cpu_ms_per_life,omitempty"`
 	GeneratorCPUMS float64   `json:"generator_cpu_ms_per_life,omitempty"`
+	IdleCPUPercent float64   `json:"idle_cpu_percent_of_a_core,omitempty"`
 	IdleMemoryMB   float64   `json:"idle_memory_mb,omitempty"`
 	PeakMemoryMB   float64   `json:"peak_memory_mb,omitempty"`
 	MemoryMB       []float64 `json:"memory_over_time_mb,omitempty"` // the most in each tenth of the full load
@@ -89,6 +90,7 @@ func (r Result) WriteTable(w io.Writer) error {
 	row("Pay to push, p99", "%.2f ms", r.PushP99MS)
 	row("Server CPU a life", "%.3f ms", r.ServerCPUMS)
 	row("Generator CPU a life", "%.3f ms", r.GeneratorCPUMS)
+	row("Server CPU, idle", "%.1f%% of a core", r.IdleCPUPercent)
 	row("Memory, idle", "%.0f MB", r.IdleMemoryMB)
 	row("Memory, peak", "%.0f MB", r.PeakMemoryMB)
 	if len(r.MemoryMB) > 1 {
