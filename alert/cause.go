@@ -14,6 +14,7 @@ const (
 	Unaccepted      Cause = "unaccepted"
 	MadeAfterCancel Cause = "made_after_cancel"
 	PaymentReturned Cause = "payment_returned"
+	CheckFailed     Cause = "payment_check_failed"
 	RefundOverdue   Cause = "refund_overdue"
 	Stuck           Cause = "stuck"
 	IntakeDown      Cause = "intake_down"
@@ -26,13 +27,13 @@ const (
 // Causes lists every cause, the most urgent first.
 var Causes = []Cause{
 	DatabaseFailing, Restored, StoreOffline, StoreTrouble, Undelivered, DeadLettered, Unaccepted, MadeAfterCancel,
-	PaymentReturned, RefundOverdue, Stuck, IntakeDown, IntakeGap, Backlog, DiskLow, BackupFailed,
+	PaymentReturned, CheckFailed, RefundOverdue, Stuck, IntakeDown, IntakeGap, Backlog, DiskLow, BackupFailed,
 }
 
 // Happened is true of an event, as against a condition. Nothing resolves such an
 // incident: it ends when someone acknowledges it.
 func (c Cause) Happened() bool {
-	return c == Undelivered || c == MadeAfterCancel || c == PaymentReturned || c == IntakeGap
+	return c == Undelivered || c == MadeAfterCancel || c == PaymentReturned || c == CheckFailed || c == IntakeGap
 }
 
 // detailIsNews is true where another detail means another fault, not a later reading of the same one.

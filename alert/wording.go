@@ -85,6 +85,11 @@ var english = wording{
 			"They came too late, twice, or with the wrong amount. See that the app pays the refunds. Then acknowledge this alert.",
 			"",
 		},
+		CheckFailed: {
+			"Orders cancelled: the app could not say whether they were paid",
+			"Check the app's payment check. Look the orders up at the payment provider, and have the app send any payment, so that it is refunded. Then acknowledge this alert.",
+			"",
+		},
 		RefundOverdue: {
 			"Refunds overdue",
 			"Customers have waited over an hour for their money. Check the app's refund job, or pay them back by hand and mark the refunds as settled.",
@@ -175,6 +180,11 @@ var chinese = wording{
 		PaymentReturned: {
 			"有付款需要退回",
 			"这些付款到得太晚、重复或金额不符。请确认应用已退款，然后确认本告警。",
+			"",
+		},
+		CheckFailed: {
+			"应用未能确认是否已支付，订单已取消",
+			"请检查应用的支付查询接口，并到支付平台核对这些订单；已支付的请让应用补发付款通知以便退款，然后确认本告警。",
 			"",
 		},
 		RefundOverdue: {

@@ -41,8 +41,6 @@ func (s *Service) keepAlerts(tx *db.Tx, c order.Change) error {
 		if !owesOverdue(o, tx.Now) && s.alerts.IsOpen(alert.RefundOverdue, o.App) {
 			return s.alerts.Resolve(tx, alert.RefundOverdue, o.App, o.ID)
 		}
-	case order.KindReleased:
-		s.refundsSeen = time.Time{}
 	}
 	return nil
 }
@@ -71,15 +69,15 @@ func owesOverdue(o *order.Order, now time.Time) bool {
 	return false
 }
 
-func (s *Service) alertOverdueRefunds(tx *db.Tx) error {
-	frozen, err := order.AnyFrozen(tx.Reader)
-	if err != nil {
-		return err
-	}
-	if s.wasFrozen && !frozen { // a refund with no order is released without an entry to tell of it
+// followFreeze has the refunds looked at afresh, since those of a frozen order were passed over.
+func (s *Service) followFreeze(_ *db.Tx, _ string, frozen bool) error {
+	if !frozen {
 		s.refundsSeen = time.Time{}
 	}
-	s.wasFrozen = frozen
+	return nil
+}
+
+func (s *Service) alertOverdueRefunds(tx *db.Tx) error {
 	from, before := s.refundsSeen, tx.Now.Add(-refundWithin)
 	overdue, err := s.orders.RefundsDue(tx.Reader, from, before)
 	if err != nil {

@@ -31,7 +31,6 @@ type Service struct {
 
 	// refundsSeen is up to when refunds have been looked at for being overdue. Only the writer uses these.
 	refundsSeen time.Time
-	wasFrozen   bool
 }
 
 // New returns the service, and has it follow the orders.
@@ -43,6 +42,7 @@ func New(d *db.DB, b *broker.Broker, out *outbox.Outbox, grace *outbox.Grace, pa
 	}
 	orders.Observe(s.followDeadline)
 	orders.Observe(s.keepAlerts)
+	orders.ObserveFreezes(s.followFreeze)
 	out.Handle(checkRoute, s.paymentChecks(cfg.Delivery.Backoff))
 	return s
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"orderhub/alert"
 	"orderhub/internal/db"
 	"orderhub/internal/outbox"
 	"orderhub/internal/party"
@@ -53,7 +54,7 @@ func (s *Service) paymentChecks(backoff []time.Duration) outbox.Route {
 		},
 		Failed:  s.orders.NoteFailure,
 		Settled: s.answered,
-		GaveUp:  func(tx *db.Tx, m outbox.Message, _ outbox.Reason) error { return s.timeOut(tx, m.Order) },
+		GaveUp:  s.unanswered,
 	}
 }
 
@@ -75,11 +76,15 @@ func (s *Service) answered(tx *db.Tx, m outbox.Message, reply []byte) error {
 	if err != nil {
 		return err
 	}
-	return s.timeOut(tx, m.Order)
+	_, err = s.orders.ExecuteIn(tx, order.Hub, m.Order, order.PaymentTimeout) // does nothing to an order that has been paid
+	return err
 }
 
-// timeOut does nothing to an order that has been paid.
-func (s *Service) timeOut(tx *db.Tx, id string) error {
-	_, err := s.orders.ExecuteIn(tx, order.Hub, id, order.PaymentTimeout)
-	return err
+// unanswered cancels an order that may have been paid, so people are told.
+func (s *Service) unanswered(tx *db.Tx, m outbox.Message, _ outbox.Reason) error {
+	out, err := s.orders.ExecuteIn(tx, order.Hub, m.Order, order.PaymentTimeout)
+	if err != nil || out.Result != order.Applied {
+		return err
+	}
+	return s.alerts.Raise(tx, alert.Fault{Cause: alert.CheckFailed, Subject: outbox.Receiver(m.Queue), Order: m.Order, Detail: m.LastError})
 }

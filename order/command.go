@@ -32,6 +32,8 @@ type Report struct {
 	From, To Status
 	Reason   string
 	Limits   Limits
+	// Tapped is true of a report from a kitchen screen, which may stand beside the store's receiver.
+	Tapped bool
 }
 
 // Cancel ends an order, and owes back what was paid.
@@ -59,6 +61,8 @@ type Reach struct {
 	// Event is the type of the event that it took, and "" if a report showed it.
 	Event      string
 	AutoAccept bool
+	// OnlyShown is true if a kitchen screen has it, and is not the store's receiver.
+	OnlyShown bool
 }
 
 // Limits replace the configured limits of one message, each by itself.

@@ -2,8 +2,10 @@ package order
 
 import (
 	"context"
+	"time"
 
 	"orderhub/internal/db"
+	"orderhub/internal/problem"
 )
 
 // A restored backup is behind the world: its orders may since have been paid,
@@ -38,6 +40,33 @@ func (s *Service) parkFrozen(tx *db.Tx) error {
 	return err
 }
 
+// ObserveFreezes has fn told of each freeze and release, inside its transaction. Call it before serving.
+func (s *Service) ObserveFreezes(fn func(tx *db.Tx, id string, frozen bool) error) {
+	s.onFreeze = append(s.onFreeze, fn)
+}
+
+// SetRestoredAt says when the database was last restored. Call it before serving.
+func (s *Service) SetRestoredAt(at time.Time) { s.restoredAt = at }
+
+// PredatesRestore reports whether the database that a restore replaced may have known of what happened at a time.
+func (s *Service) PredatesRestore(at time.Time) bool {
+	return !at.IsZero() && !at.Truncate(time.Millisecond).After(s.restoredAt)
+}
+
+// freezeIfResent freezes the order of a payment that was made before a restore and is not in the backup.
+func (s *Service) freezeIfResent(tx *db.Tx, by Actor, id string, p Pay) error {
+	if !s.PredatesRestore(p.PaidAt) || !problem.IsID(id) {
+		return nil
+	}
+	if o, err := s.Find(tx, id); err != nil || o != nil && !o.VisibleTo(by) {
+		return err
+	}
+	if known, err := paymentKnown(tx.Reader, by.ID, p.ID); err != nil || known {
+		return err
+	}
+	return s.Freeze(tx, id)
+}
+
 // FreezeUnfinished freezes each order that is open, owes money, or has a message waiting.
 func (s *Service) FreezeUnfinished(tx *db.Tx) error {
 	ids, err := db.All(tx.Reader, db.Column[string],
@@ -68,6 +97,11 @@ func (s *Service) setFrozen(tx *db.Tx, by Actor, id string, on bool) error {
 	if err == nil && o != nil {
 		_, err = s.run(tx, o, by, freeze{on})
 	}
+	for _, observe := range s.onFreeze {
+		if err == nil {
+			err = observe(tx, id, on)
+		}
+	}
 	return err
 }
 
@@ -92,10 +126,4 @@ func (s *Service) Frozen(ctx context.Context, limit int) (ids []string, total in
 		return r.Get("SELECT count(*) FROM frozen").Scan(&total)
 	})
 	return ids, total, err
-}
-
-// AnyFrozen reports whether any order is frozen.
-func AnyFrozen(r *db.Reader) (frozen bool, err error) {
-	err = r.Get("SELECT EXISTS (SELECT 1 FROM frozen)").Scan(&frozen)
-	return frozen, err
 }

@@ -266,12 +266,8 @@ func (s *Service) replayHeld(tx *db.Tx, m outbox.Message, admin string) error {
 // ReturnPayment owes back a payment that cannot be used: its order never came,
 // or the message that carried it was refused. A payment on record is left as it is.
 func (s *Service) ReturnPayment(tx *db.Tx, app, id string, p Pay, reason string) error {
-	var known bool
-	if err := tx.Get("SELECT EXISTS (SELECT 1 FROM payments WHERE id = ? AND app = ?)", p.ID, app).Scan(&known); err != nil {
+	if known, err := paymentKnown(tx.Reader, app, p.ID); err != nil || known || p.Amount == 0 {
 		return err
-	}
-	if known || p.Amount == 0 {
-		return nil
 	}
 	o, err := s.findOrStandIn(tx, app, id)
 	if err != nil {
@@ -279,6 +275,11 @@ func (s *Service) ReturnPayment(tx *db.Tx, app, id string, p Pay, reason string)
 	}
 	_, err = s.run(tx, o, Hub, stray{p, reason})
 	return err
+}
+
+func paymentKnown(r *db.Reader, app, id string) (known bool, err error) {
+	err = r.Get("SELECT EXISTS (SELECT 1 FROM payments WHERE id = ? AND app = ?)", id, app).Scan(&known)
+	return known, err
 }
 
 func (s *Service) findOrStandIn(tx *db.Tx, app, id string) (*Order, error) {

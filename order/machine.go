@@ -124,6 +124,11 @@ func (c Cancel) apply(s *Step) {
 
 func (r Reach) apply(s *Step) {
 	o := s.Order
+	if r.OnlyShown {
+		o.Marks |= OnlyShown
+	} else {
+		o.Marks &^= OnlyShown
+	}
 	if o.Is(Reached) || !o.WasPaid() {
 		s.Result = Duplicate
 		return

@@ -59,7 +59,8 @@ const (
 	Frozen                     // it waits for an admin after a restore
 	hasPayments
 	hasRefunds
-	released // it has been frozen
+	released  // it has been frozen
+	OnlyShown // it has reached a kitchen screen, and its order.paid is still due to the till or the printer
 )
 
 // Is reports whether the order bears a mark.

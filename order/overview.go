@@ -73,20 +73,6 @@ func sumTrade[K string | int](r *db.Reader, column string, day Day, stores strin
 		WHERE day = ? AND store IN (SELECT value FROM json_each(?)) GROUP BY 1`, day, stores)
 }
 
-// Owed counts and adds up the refunds that are due, but no more than limit of them.
-func (s *Service) Owed(ctx context.Context, limit int) (count int, sum Amount, err error) {
-	err = s.db.Read(ctx, func(r *db.Reader) error {
-		return r.Get(`SELECT count(*), coalesce(sum(amount), 0)
-			FROM (SELECT amount FROM refunds INDEXED BY refunds_due WHERE settled_at = 0 AND `+notFrozen+" LIMIT ?)", limit).Scan(&count, &sum)
-	})
-	return count, sum, err
-}
-
-// Refund returns one refund, for an admin.
-func (s *Service) Refund(ctx context.Context, id string) (Refund, error) {
-	return db.Load(ctx, s.db, func(r *db.Reader) (Refund, error) { return s.readRefund(r, id) })
-}
-
 // Placed is how many orders there have ever been.
 func (s *Service) Placed(ctx context.Context) (int, error) {
 	return db.Load(ctx, s.db, func(r *db.Reader) (int, error) {

@@ -59,6 +59,11 @@ func (s *Service) create(tx *db.Tx, by Actor, d *Draft) (Outcome, error) {
 	if shop == nil {
 		return Outcome{}, problem.Invalid("store", "there is no store %s", problem.Quote(d.Content.Store))
 	}
+	if d.Payment != nil {
+		if err := s.freezeIfResent(tx, by, d.Content.ID, *d.Payment); err != nil {
+			return Outcome{}, err
+		}
+	}
 	window := s.rules.PayWithin
 	if d.Content.PayWithin != nil {
 		window = time.Duration(*d.Content.PayWithin)
@@ -73,7 +78,7 @@ func (s *Service) create(tx *db.Tx, by Actor, d *Draft) (Outcome, error) {
 	}
 	moneyTaken := d.Payment != nil && d.Payment.Amount > 0 || slices.ContainsFunc(early, isHeld)
 	if s.outbox.Parked(draft.ID) {
-		// It is read again after a restore, and how its store was at the backup says nothing of how it was then.
+		// It comes again after a restore, and how its store was at the backup says nothing of how it was then.
 		draft.Marks |= Frozen
 	} else if why := s.shops.Unavailable(shop.ID); why != "" && !moneyTaken {
 		return Outcome{}, problem.Conflict("store_unavailable", "store: %s is %s", shop.ID, why)

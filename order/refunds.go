@@ -10,21 +10,18 @@ import (
 	"orderhub/internal/problem"
 )
 
-// A frozen order's refund may have been paid since the backup, so it is not offered for payment.
+// A frozen order's refund may have been paid since the backup, so it is not offered to its app, and is never overdue.
 const notFrozen = "order_id NOT IN (SELECT order_id FROM frozen)"
 
 // Refunds lists the refunds that an app or admin may see. status is "due", "settled" or "" for both.
 func (s *Service) Refunds(ctx context.Context, by Actor, status string, page db.Page) (db.List[Refund], error) {
-	condition, known := map[string]string{
-		"":        "(settled_at > 0 OR " + notFrozen + ")",
-		"due":     "settled_at = 0 AND " + notFrozen,
-		"settled": "settled_at > 0",
-	}[status]
+	condition, known := map[string]string{"": "TRUE", "due": "settled_at = 0", "settled": "settled_at > 0"}[status]
 	if !known {
 		return db.List[Refund]{}, problem.Invalid("status", "%s is not due or settled", problem.Quote(status))
 	}
 	refunds, err := db.Load(ctx, s.db, func(r *db.Reader) ([]Refund, error) {
-		return db.All(r, s.scanRefund, selectRefund+"WHERE "+condition+" AND seq < ? AND (? OR app = ?) ORDER BY seq DESC LIMIT ?",
+		return db.All(r, s.scanRefund, selectRefund+"WHERE "+condition+
+			" AND seq < ? AND (? OR app = ? AND (settled_at > 0 OR "+notFrozen+")) ORDER BY seq DESC LIMIT ?",
 			page.Bound(), by.Role == RoleAdmin, by.ID, page.Limit+1)
 	})
 	return db.Cut(page, refunds, func(r Refund) int64 { return r.seq }), err
@@ -34,6 +31,20 @@ func (s *Service) Refunds(ctx context.Context, by Actor, status string, page db.
 func (s *Service) RefundsDue(r *db.Reader, from, before time.Time) ([]Refund, error) {
 	return db.All(r, s.scanRefund, selectRefund+"INDEXED BY refunds_due WHERE settled_at = 0 AND created_at >= ? AND created_at < ? AND "+notFrozen,
 		db.Millis(from), db.Millis(before))
+}
+
+// Owed counts and adds up the refunds that are due, but no more than limit of them.
+func (s *Service) Owed(ctx context.Context, limit int) (count int, sum Amount, err error) {
+	err = s.db.Read(ctx, func(r *db.Reader) error {
+		return r.Get(`SELECT count(*), coalesce(sum(amount), 0)
+			FROM (SELECT amount FROM refunds INDEXED BY refunds_due WHERE settled_at = 0 LIMIT ?)`, limit).Scan(&count, &sum)
+	})
+	return count, sum, err
+}
+
+// Refund returns one refund, for an admin.
+func (s *Service) Refund(ctx context.Context, id string) (Refund, error) {
+	return db.Load(ctx, s.db, func(r *db.Reader) (Refund, error) { return s.readRefund(r, id) })
 }
 
 func (s *Service) readRefund(r *db.Reader, id string) (Refund, error) {

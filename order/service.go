@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"orderhub/internal/config"
 	"orderhub/internal/db"
@@ -45,6 +46,9 @@ type Service struct {
 	observers []Observer
 	cache     *cache
 	numbers   map[string]lastNumber // by store; only the writer uses it
+
+	restoredAt time.Time // zero for never
+	onFreeze   []func(tx *db.Tx, id string, frozen bool) error
 }
 
 // New returns the service, and gives the outbox its routes. Shops must be set before it is used.
@@ -143,6 +147,11 @@ func (s *Service) write(fn func(*db.Tx) (Outcome, error)) (out Outcome, err erro
 
 // ExecuteIn is Execute inside a transaction, which must be undone if it returns an error.
 func (s *Service) ExecuteIn(tx *db.Tx, by Actor, id string, command Command) (Outcome, error) {
+	if pay, ok := command.(Pay); ok && pay.Amount > 0 {
+		if err := s.freezeIfResent(tx, by, id, pay); err != nil {
+			return Outcome{}, err
+		}
+	}
 	o, err := s.Find(tx, id)
 	if err != nil {
 		return Outcome{}, err
@@ -179,7 +188,9 @@ func (s *Service) report(tx *db.Tx, o *Order, by Actor, r Report) (out Outcome, 
 	// An admin's report that has to wait says nothing of the store.
 	if o.WasPaid() && o.Status.Open() && !o.Is(Reached) && (by.Role != RoleAdmin || o.Status >= r.From) {
 		// A report from paid says itself what comes next.
-		if out, err = s.run(tx, o, by, Reach{AutoAccept: r.From != Paid && s.parties.Get(party.Store, o.Store).AutoAccept}); err != nil {
+		shop := s.parties.Get(party.Store, o.Store)
+		reach := Reach{AutoAccept: r.From != Paid && shop.AutoAccept, OnlyShown: r.Tapped && shop.Receiver() != party.Screen}
+		if out, err = s.run(tx, o, by, reach); err != nil {
 			return out, err
 		}
 		o = out.Order

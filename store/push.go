@@ -42,7 +42,7 @@ func (s *Service) tellStore(tx *db.Tx, c order.Change) error {
 		return send(order.Paid.Event(), "", o.Limits)
 	case c.Kind == order.KindReprint:
 		return send(order.EventReprint, c.Ref, order.Limits{})
-	case c.Kind == order.KindReached && c.Ref != order.Paid.Event():
+	case c.Kind == order.KindReached && c.Ref != order.Paid.Event() && !o.Is(order.OnlyShown):
 		return s.withdraw(tx, o, order.Paid.Event())
 	case c.Entered(order.Cancelled) && o.WasPaid():
 		if err := s.withdraw(tx, o, makeEvents...); err != nil {
@@ -96,7 +96,7 @@ func (s *Service) route() outbox.Route {
 			return err
 		case o.Status == order.Cancelled && slices.Contains(makeEvents, m.Type):
 			return problem.Conflict("replay_refused", "order %s is cancelled, so the store must not make it", o.ID)
-		case o.Is(order.Reached) && m.Type == order.Paid.Event():
+		case o.Is(order.Reached) && !o.Is(order.OnlyShown) && m.Type == order.Paid.Event():
 			return problem.Conflict("replay_refused", "order %s has reached the store already", o.ID)
 		}
 		return events.Replay(tx, m, admin)

@@ -3,7 +3,6 @@ package web
 import (
 	"crypto/subtle"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -23,11 +22,8 @@ func (s *Server) allow(handle handler, roles ...order.Role) http.HandlerFunc {
 		if !slices.Contains(roles, c.by.Role) {
 			return problem.New(http.StatusForbidden, "forbidden", "this call is not open to the %s role", c.by.Role)
 		}
-		// URL.Query drops what it cannot read, and a filter that is dropped would match everything.
-		if c.r.URL.RawQuery != "" {
-			if _, err := url.ParseQuery(c.r.URL.RawQuery); err != nil {
-				return problem.Invalid("query", "is not URL-encoded; write %% as %%25 and ; as %%3B")
-			}
+		if err := checkQuery(c.r.URL); err != nil {
+			return err
 		}
 		return handle(c)
 	})

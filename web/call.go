@@ -6,7 +6,10 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -161,4 +164,24 @@ func mapList[T, U any](list db.List[T], show func(T) U) db.List[U] {
 		shown.Items = append(shown.Items, show(item))
 	}
 	return shown
+}
+
+// parameters are all the names that any call of the API reads from its query.
+var parameters = []string{"cursor", "day", "from", "limit", "order", "q", "status", "store", "to", "wait"}
+
+// checkQuery refuses what would be passed over, because a filter that is passed over matches everything.
+func checkQuery(address *url.URL) error {
+	if address.RawQuery == "" || !strings.HasPrefix(address.Path, "/v1/") {
+		return nil
+	}
+	query, err := url.ParseQuery(address.RawQuery)
+	if err != nil {
+		return problem.Invalid("query", "is not URL-encoded; write %% as %%25 and ; as %%3B")
+	}
+	for name := range query {
+		if !slices.Contains(parameters, name) {
+			return problem.Invalid("query", "%s is not one of %s", problem.Quote(name), strings.Join(parameters, ", "))
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ info:
 
     - What got a 2xx is on disk. After no answer or a 5xx, send the same call again: a repeat changes nothing.
     - In a request, `null` is the same as absent, an empty body is `{}`, and an unknown member is refused.
+    - Under `/v1`, a query parameter that no call knows is refused with 422.
     - An answer may gain members, so ignore those that you do not know. A member that does not apply yet is absent.
     - An app sees only the orders that it placed, and a store only its own, once they are paid. The rest are 404.
     - A body holds at most 256 KiB.
@@ -90,6 +91,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Order"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/orders/{order}/history:
     parameters: [{$ref: "#/components/parameters/Order"}]
@@ -329,6 +331,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Store"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
     put:
       tags: [Stores]
@@ -396,6 +399,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Store"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/stores/{id}/trouble:
     parameters: [{$ref: "#/components/parameters/ID"}]
@@ -426,6 +430,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Store"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Invalid"}
         "502": {$ref: "#/components/responses/PingFailed"}
         default: {$ref: "#/components/responses/Failure"}
 
@@ -456,6 +461,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/App"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
     put:
       tags: [Apps]
@@ -527,6 +533,7 @@ paths:
         "200": {$ref: "#/components/responses/Result"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/dead-letters/{id}/dismiss:
     parameters: [{$ref: "#/components/parameters/ID"}]
@@ -539,6 +546,7 @@ paths:
         "200": {$ref: "#/components/responses/Result"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/alerts:
     get:
@@ -572,6 +580,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Alert"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/alerts/test:
     post:
@@ -585,6 +594,7 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/ChannelTests"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
 
   /v1/reports/daily.csv:
@@ -642,6 +652,7 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/HubStatus"}
+        "422": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
   /metrics:
     get:
@@ -1098,7 +1109,7 @@ components:
               actor: {type: string, examples: [hub, "store:riverside", "app:mini", "admin:token"]}
               ref: {type: string, description: "The payment, refund, report or event that it concerns."}
               amount: {$ref: "#/components/schemas/Amount"}
-              detail: {type: string, description: "A reason that someone gave, or an error. Only an admin and the receiver see why an attempt failed."}
+              detail: {type: string, description: "A reason that someone gave, or an error."}
         next: {$ref: "#/components/schemas/Next"}
 
     Event:
@@ -1258,7 +1269,10 @@ components:
       required: [id, cause, subject, store, status, orders, order_count, title, advice, detail, opened_at]
       properties:
         id: {type: string}
-        cause: {type: string, examples: [store_offline, dead_letter, unaccepted]}
+        cause:
+          type: string
+          enum: [restored, store_offline, store_trouble, undelivered, dead_letter, unaccepted, made_after_cancel, payment_returned,
+            payment_check_failed, refund_overdue, stuck, intake_down, intake_gap, backlog, disk_low, backup_failed]
         subject: {type: string, description: "The store, app or queue that it is about."}
         store: {type: string}
         status: {type: string, enum: [open, acknowledged, cleared]}

@@ -118,10 +118,6 @@ func (s *Server) getHistory(c *call) error {
 	}
 	return sendList(c, mapList(history, func(e order.Entry) historyLine {
 		line := historyLine{At: e.At, Kind: e.Kind, Status: e.Status.String(), Actor: e.Actor.String(), Ref: e.Ref, Detail: e.Detail}
-		// The error can name the receiver's address.
-		if e.Kind == order.KindAttemptFailed && c.by.Role != order.RoleAdmin && c.by != e.Actor {
-			line.Detail = ""
-		}
 		if e.Amount != 0 {
 			line.Amount = o.Currency.Format(e.Amount)
 		}

@@ -81,6 +81,7 @@ func TestTheDrill(t *testing.T) {
 	hubtest.Equal(t, "alerts of the restore", status.Alerts.ByCause[alert.Restored], 1)
 	hubtest.Equal(t, "dead letters", status.Alerts.DeadLetters, 0)
 	hubtest.Equal(t, "refunds offered to the app", len(hubtest.Must(w.app.Refunds(ctx, "due"))(t)), 0)
+	hubtest.Equal(t, "refunds shown to an admin", len(hubtest.Must(w.Admin.Refunds(ctx, "due"))(t)), status.Orders.RefundsDue)
 
 	// The app sends again what it has sent since the backup, and an admin releases the orders.
 	hubtest.Equal(t, "a payment for a frozen order", hubtest.Must(w.app.Pay(ctx, "paid-later", hubtest.PaymentFor("paid-later")))(t).Result, client.Applied)
@@ -190,4 +191,44 @@ func TestAReleaseNamesWhatIsWrongWithIt(t *testing.T) {
 		_, err := w.Admin.Do(t.Context(), http.MethodPost, "/v1/restore/release", []byte(body), nil)
 		wantError(t, hubtest.Refused(t, err, http.StatusUnprocessableEntity, "invalid"), field)
 	}
+}
+
+func TestAnOrderThatWasPaidBeforeARestoreComesBackFrozen(t *testing.T) {
+	t.Parallel()
+	w, ctx := start(t), t.Context()
+	rival, file, before := w.App("rival"), w.backUp(), time.Now()
+	w.goBackTo(file)
+	w.Restart()
+	paid := func(id string, at time.Time) client.NewPayment {
+		p := hubtest.PaymentFor(id)
+		p.PaidAt = at
+		return p
+	}
+	place := func(id string, at time.Time) {
+		o := hubtest.Tea(id, w.shop.ID)
+		o.Payment = new(paid(id, at))
+		hubtest.Must(w.app.Place(ctx, o))(t)
+	}
+	place("together", before)
+	w.app.PlaceUnpaid("order-first", w.shop.ID)
+	hubtest.Must(w.app.Pay(ctx, "order-first", paid("order-first", before)))(t)
+	hubtest.Must(w.app.Pay(ctx, "payment-first", paid("payment-first", before)))(t)
+	w.app.PlaceUnpaid("payment-first", w.shop.ID)
+	place("new", time.Now().Add(time.Second))
+	hubtest.Must(rival.Pay(ctx, "new", paid("new", before)))(t)
+	w.shop.AwaitEvent("new", "order.paid")
+
+	resent := []string{"together", "order-first", "payment-first"}
+	for _, id := range resent {
+		hubtest.Equal(t, id, w.Order(id).Status, client.Paid)
+		hubtest.Equal(t, "pushes of "+id, len(w.shop.Attempts(id, "")), 0)
+	}
+	hubtest.Equal(t, "alerts of the restore", w.status().Alerts.ByCause[alert.Restored], 1)
+	hubtest.Equal(t, "release", w.release(`{"all": true}`), released{3, 0})
+	for _, id := range resent {
+		place(id, before)
+		w.shop.AwaitEvent(id, "order.paid")
+	}
+	hubtest.Equal(t, "frozen by a repeat", w.status().Orders.Frozen, 0)
+	hubtest.Equal(t, "alerts after the release", w.status().Alerts.ByCause[alert.Restored], 0)
 }

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"slices"
+	"time"
 
 	"orderhub/alert"
 	"orderhub/internal/db"
@@ -12,8 +13,8 @@ import (
 // releaseBatch keeps each transaction short, since new orders wait behind it.
 const releaseBatch = 50
 
-// Load freezes the unfinished orders at the first start after a restore. Call it
-// after the orders and alerts have loaded, and before anything runs.
+// Load sees to the first start after a restore: it freezes the unfinished orders and ends
+// the logins. Call it after the orders and alerts have loaded, and before anything runs.
 func (s *Service) Load(tx *db.Tx) error {
 	copied, err := tx.Update("DELETE FROM meta WHERE key = ?", db.CopiedAt)
 	if err != nil {
@@ -24,6 +25,15 @@ func (s *Service) Load(tx *db.Tx) error {
 			return err
 		}
 	}
+	var at time.Time
+	if err := tx.Get("SELECT max(CAST(value AS INTEGER)) FROM meta WHERE key = ?", restoredAt).Scan(db.Time(&at)); err != nil {
+		return err
+	}
+	s.orders.SetRestoredAt(at)
+	if err := tx.SetMeta(servedAt, millis(tx.Now)); err != nil {
+		return err
+	}
+
 	due, err := tx.Update("DELETE FROM meta WHERE key = ?", freezeDue)
 	if err != nil || copied+due == 0 {
 		return err
@@ -31,30 +41,17 @@ func (s *Service) Load(tx *db.Tx) error {
 	tx.OnCommit(func() {
 		s.log.Warn("the database is from a backup; its unfinished orders are frozen until an admin releases them")
 	})
-	if err := s.orders.FreezeUnfinished(tx); err != nil {
+	if err := s.endLogins(tx); err != nil {
 		return err
 	}
-	return s.alertWhileFrozen(tx)
+	return s.orders.FreezeUnfinished(tx)
 }
 
-func (s *Service) alertWhileFrozen(tx *db.Tx) error {
-	frozen, err := order.AnyFrozen(tx.Reader)
-	switch {
-	case err != nil:
-		return err
-	case frozen:
-		return s.alerts.Raise(tx, alert.Fault{Cause: alert.Restored})
+func (s *Service) alertWhileFrozen(tx *db.Tx, id string, frozen bool) error {
+	if frozen {
+		return s.alerts.Raise(tx, alert.Fault{Cause: alert.Restored, Order: id})
 	}
-	return s.alerts.Clear(tx, alert.Restored, "")
-}
-
-// watchFrozen covers the orders that the queue entrance freezes as it replays them.
-func (s *Service) watchFrozen(ctx context.Context) error {
-	frozen, err := db.Load(ctx, s.db, order.AnyFrozen)
-	if err != nil || frozen == s.alerts.IsOpen(alert.Restored, "") {
-		return err
-	}
-	return <-s.db.Submit(ctx, s.alertWhileFrozen)
+	return s.alerts.Resolve(tx, alert.Restored, "", id)
 }
 
 // Release unfreezes orders, and returns how many of them were frozen. After an
@@ -72,7 +69,7 @@ func (s *Service) Release(ctx context.Context, by order.Actor, ids []string) (re
 					n++
 				}
 			}
-			return s.alertWhileFrozen(tx)
+			return nil
 		})
 		if err != nil {
 			return released, err

@@ -25,13 +25,33 @@ const (
 	checkWholeUpTo = 16 << 20
 )
 
-// MarkUsed records that a data folder has a database, so that its loss is not taken for a first start.
-func MarkUsed(dataDir string) error {
-	path := filepath.Join(dataDir, usedFile)
-	if _, err := os.Stat(path); err == nil {
+func isUsed(dataDir string) bool {
+	_, err := os.Stat(filepath.Join(dataDir, usedFile))
+	return err == nil
+}
+
+func markUsed(dataDir string) error {
+	return errors.Join(os.WriteFile(filepath.Join(dataDir, usedFile), nil, 0o600), syncDir(dataDir))
+}
+
+// Adopt records that a data folder has a database, so that its loss is not taken for a first
+// start. One that has served in another folder is a copy, such as Litestream puts in place.
+func Adopt(d *db.DB) error {
+	dataDir := filepath.Dir(d.Path())
+	if isUsed(dataDir) {
 		return nil
 	}
-	return errors.Join(os.WriteFile(path, nil, 0o600), syncDir(dataDir))
+	err := d.Write(func(tx *db.Tx) error {
+		served, err := tx.Meta(servedAt)
+		if err != nil || served == "" {
+			return err
+		}
+		return tx.SetMeta(db.CopiedAt, served)
+	})
+	if err != nil {
+		return err
+	}
+	return markUsed(dataDir)
 }
 
 // Inspect refuses a database that a hub must not start on. Call it with the data folder
@@ -64,7 +84,7 @@ func Inspect(ctx context.Context, database, backupDir string) error {
 	}
 
 	dir := filepath.Dir(database)
-	if _, err := os.Stat(filepath.Join(dir, usedFile)); err == nil || fileSize(database) == 0 && fileSize(database+"-wal") > 0 {
+	if isUsed(dir) || fileSize(database) == 0 && fileSize(database+"-wal") > 0 {
 		return fmt.Errorf("the database %s is missing or empty, but its folder has been used before. %s To begin afresh instead, move the folder %s away",
 			database, remedy(backupDir), dir)
 	}

@@ -16,10 +16,12 @@ import (
 
 // Keys of the meta table, whose values are Unix milliseconds.
 const (
-	// restoredAt tells the queue entrance which of its messages the lost database may have handled.
+	// restoredAt tells which queued messages and which payments the lost database may have handled.
 	restoredAt = "restored_at"
 	// freezeDue stays from a restore until the next start has frozen the orders.
 	freezeDue = "freeze_due"
+	// servedAt is the last start of a hub on this database.
+	servedAt = "served_at"
 )
 
 // Restored describes a restore.
@@ -69,7 +71,7 @@ func Restore(ctx context.Context, file, database string, newest int) (done Resto
 		return done, fmt.Errorf("%s cannot be restored, and nothing was changed: %w", file, err)
 	}
 
-	if err := errors.Join(MarkUsed(dir), handOver(dir, draft, filepath.Join(dir, usedFile))); err != nil {
+	if err := errors.Join(markUsed(dir), handOver(dir, draft, filepath.Join(dir, usedFile))); err != nil {
 		return done, err
 	}
 	if done.Kept, err = setAside(database); err != nil {

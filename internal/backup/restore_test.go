@@ -2,17 +2,21 @@ package backup_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"orderhub/internal/client"
 	"orderhub/internal/db"
 	"orderhub/internal/hub"
 	"orderhub/internal/hubtest"
+	"orderhub/web/admin/account"
 )
 
 func TestARestoreVerifiesFirstAndKeepsWhatItReplaces(t *testing.T) {
@@ -86,6 +90,44 @@ func TestABackupThatIsPutInPlaceByHandIsFrozenToo(t *testing.T) {
 	hubtest.Equal(t, "release", w.release(`{"all": true}`), released{1, 0})
 	w.Restart()
 	hubtest.Equal(t, "frozen after the next start", w.status().Orders.Frozen, 0)
+}
+
+func TestADatabaseThatComesWithoutItsFolderIsFrozenToo(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.app.PlaceUnpaid("A-1", w.shop.ID)
+	w.Stop()
+	database := read(t, w.database())
+	hubtest.Check(t, errors.Join(os.RemoveAll(w.DataDir()), os.Mkdir(w.DataDir(), 0o700)))
+	write(t, w.database(), database)
+	w.Start()
+	hubtest.Equal(t, "release", w.release(`{"all": true}`), released{1, 0})
+	w.Restart()
+	hubtest.Equal(t, "frozen after the next start", w.status().Orders.Frozen, 0)
+}
+
+func TestAFirstStartThatWasCutShortIsNoRestore(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Prepare(t)
+	hubtest.Check(t, os.Mkdir(hq.DataDir(), 0o700))
+	hubtest.Check(t, hubtest.Must(hub.OpenDatabase(hq.DataDir(), slog.New(slog.DiscardHandler)))(t).Close())
+	hq.Start()
+	hubtest.Equal(t, "restored", hq.Hub.Orders.PredatesRestore(time.Now().Add(-time.Hour)), false)
+}
+
+func TestARestoreRevivesNoLogin(t *testing.T) {
+	t.Parallel()
+	w, ctx := start(t), t.Context()
+	link := hubtest.Must(w.Hub.LoginLink(ctx, "ops"))(t)
+	token := hubtest.Must(w.Hub.Accounts().LogIn(hubtest.Must(w.Hub.Accounts().Find(ctx, "ops"))(t), "127.0.0.1"))(t)
+	works := func() (bool, bool) {
+		_, err := w.Hub.Accounts().LinkUser(ctx, account.Enter, path.Base(link))
+		return hubtest.Must(w.Hub.Accounts().Session(ctx, token))(t) != nil, err == nil
+	}
+	w.Restart()
+	hubtest.Equal(t, "the session and the link after a restart", fmt.Sprint(works()), "true true")
+	w.goBackTo(w.backUp())
+	hubtest.Equal(t, "the session and the link after a restore", fmt.Sprint(works()), "false false")
 }
 
 func TestADamagedDatabaseIsRefusedWithTheRemedy(t *testing.T) {

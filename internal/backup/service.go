@@ -18,11 +18,12 @@ const lookEvery = time.Second
 
 // Service takes the scheduled backups, watches the disk, and sees a restore through.
 type Service struct {
-	db     *db.DB
-	orders *order.Service
-	alerts *alert.Service
-	config config.Config
-	log    *slog.Logger
+	db        *db.DB
+	orders    *order.Service
+	alerts    *alert.Service
+	config    config.Config
+	log       *slog.Logger
+	endLogins func(*db.Tx) error
 
 	failure atomic.Pointer[failure] // of the last scheduled backup
 }
@@ -32,15 +33,17 @@ type failure struct {
 	err error
 }
 
-// New returns the service.
-func New(d *db.DB, orders *order.Service, alerts *alert.Service, cfg config.Config, log *slog.Logger) *Service {
-	return &Service{db: d, orders: orders, alerts: alerts, config: cfg, log: log}
+// New returns the service. endLogins is for after a restore, which would revive those that have been ended.
+func New(d *db.DB, orders *order.Service, alerts *alert.Service, endLogins func(*db.Tx) error, cfg config.Config, log *slog.Logger) *Service {
+	s := &Service{db: d, orders: orders, alerts: alerts, endLogins: endLogins, config: cfg, log: log}
+	orders.ObserveFreezes(s.alertWhileFrozen)
+	return s
 }
 
 // Run does the service's work until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	var watches sync.WaitGroup
-	for name, look := range map[string]func(context.Context) error{"disk": s.watchDisk, "frozen": s.watchFrozen, "backup": s.takeIfDue} {
+	for name, look := range map[string]func(context.Context) error{"disk": s.watchDisk, "backup": s.takeIfDue} {
 		watches.Go(func() {
 			for {
 				// A failing database has an alert of its own.

@@ -64,10 +64,11 @@ func TestOnlyAnAdminSeesAddressesAndNobodySeesKeysTwice(t *testing.T) {
 
 	for _, path := range []string{"/v1/stores", "/v1/stores/riverside", "/v1/orders/A-1/history"} {
 		shown := getRaw(t, hq.Admin, path)
-		hubtest.Equal(t, "an admin sees the address in "+path, strings.Contains(shown, address), true)
+		hubtest.Equal(t, "an admin sees the address in "+path, strings.Contains(shown, address), strings.HasPrefix(path, "/v1/stores"))
 		hubtest.Equal(t, "keys in "+path, strings.Contains(shown, shop.Token) || strings.Contains(shown, shop.Secret), false)
 		hubtest.Equal(t, "an app sees the address in "+path, strings.Contains(getRaw(t, app.Client, path), address), false)
 	}
+	hubtest.Equal(t, "an app sees the cause", strings.Contains(getRaw(t, app.Client, "/v1/orders/A-1/history"), "attempt 1: connection refused"), true)
 	hubtest.Equal(t, "stores that a store sees", listed(hubtest.Must(neighbour.Stores(ctx))(t), func(s client.Store) string { return s.ID }), "hilltop")
 	hubtest.Refused(t, errOf(neighbour.Store(ctx, shop.ID)), 404, "not_found")
 	hubtest.Refused(t, neighbour.Pause(ctx, shop.ID, 0, ""), 404, "not_found")

@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/go-chi/chi/v5"
@@ -55,7 +54,7 @@ func (h *Hub) offerSetup(out io.Writer) {
 var linkTerms = fmt.Sprintf("This link works once, within %.0f hours:", account.LinkLasts.Hours())
 
 func pageURL(cfg config.Config, local, path string) string {
-	return strings.TrimRight(cmp.Or(cfg.PublicURL, local), "/") + path
+	return cmp.Or(cfg.PublicURL, local) + path
 }
 
 // AdminCommand manages the users of the status page, also while the hub serves.
@@ -74,6 +73,9 @@ func (c *AdminCommand) with(fn func(config.Config, *account.Service) error) erro
 	// Opening would create one, and a user in the wrong folder's database helps nobody.
 	if _, err := os.Stat(DatabasePath(cfg.DataDir)); err != nil {
 		return fmt.Errorf("find the hub's database (pass its --config, or run serve once first): %w", err)
+	}
+	if err := checkCurrent(DatabasePath(cfg.DataDir)); err != nil {
+		return err
 	}
 	log := slog.New(slog.DiscardHandler)
 	database, err := OpenDatabase(cfg.DataDir, log)

@@ -22,6 +22,7 @@ import (
 	"orderhub/order/intake"
 	"orderhub/store"
 	"orderhub/web"
+	"orderhub/web/admin/account"
 	"orderhub/web/screen"
 )
 
@@ -122,7 +123,7 @@ func (h *Hub) open(ctx context.Context) error {
 		return err
 	}
 	h.onStop(func(context.Context) error { return h.DB.Close() })
-	if err := backup.MarkUsed(cfg.DataDir); err != nil {
+	if err := backup.Adopt(h.DB); err != nil {
 		return err
 	}
 
@@ -135,7 +136,7 @@ func (h *Hub) open(ctx context.Context) error {
 		return err
 	}
 	h.Stores = store.New(h.DB, h.Outbox, h.Parties, h.Orders, h.Alerts, cfg.Delivery, h.Log)
-	h.Backups = backup.New(h.DB, h.Orders, h.Alerts, cfg, h.Log)
+	h.Backups = backup.New(h.DB, h.Orders, h.Alerts, account.EndLogins, cfg, h.Log)
 	h.Screens = screen.New(h.DB, h.Orders, h.Stores, cfg, h.Log)
 	h.deadlines = cancel.New(h.DB, work, h.Outbox, h.grace, h.Parties, h.Orders, h.Alerts, cfg, h.Log)
 	h.intake = h.newIntake()

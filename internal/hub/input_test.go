@@ -207,6 +207,8 @@ func TestABadCommandNamesItsFieldAndChangesNothing(t *testing.T) {
 		{hq.Admin, "PUT /v1/apps/mini", `{"push_url": "http://127.0.0.1:80800/"}`, "push_url"},
 		{hq.Admin, "GET /v1/orders?q=100%", ``, "query"},
 		{hq.Admin, "GET /v1/reports/daily.csv?from=2027-01-01;to=2027-01-02", ``, "query"},
+		{hq.Admin, "GET /v1/refunds?state=due", ``, "query"},
+		{hq.Admin, "GET /v1/status?verbose", ``, "query"},
 		{hq.Admin, "GET /v1/orders?limit=0", ``, "limit"},
 		{hq.Admin, "GET /v1/orders?limit=501", ``, "limit"},
 		{hq.Admin, "GET /v1/orders?cursor=next", ``, "cursor"},
@@ -216,6 +218,10 @@ func TestABadCommandNamesItsFieldAndChangesNothing(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(c.call, " ")
 		namesField(t, errOf(c.by.Do(t.Context(), method, path, []byte(c.body), nil)), c.field, c.call+" "+c.body)
+	}
+	for _, path := range []string{"/metrics?module=hub", "/readyz?nonce=1"} {
+		// A client of its own, since OpenAPI names no such parameter.
+		hubtest.Must(client.New(hq.URL, hubtest.AdminToken).Do(t.Context(), http.MethodGet, path, nil, nil))(t)
 	}
 	hubtest.Refused(t, errOf(hq.Admin.Do(t.Context(), http.MethodDelete, "/v1/orders/A-1", nil, nil)), 405, "wrong_method")
 	hubtest.Refused(t, errOf(hq.Admin.Do(t.Context(), http.MethodGet, "/v1/order", nil, nil)), 404, "not_found")

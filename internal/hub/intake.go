@@ -20,10 +20,9 @@ func (h *Hub) newIntake() *intake.Service {
 		Dir:    filepath.Join(h.Config.DataDir, "broker", "intake"),
 		TLS:    h.tlsConfig(),
 		Alerts: intake.Alerts{
-			Down:     raise(alert.IntakeDown),
-			Up:       func(tx *db.Tx) error { return h.Alerts.Clear(tx, alert.IntakeDown, "") },
-			Gap:      raise(alert.IntakeGap),
-			Replayed: func(tx *db.Tx) error { return h.Alerts.Raise(tx, alert.Fault{Cause: alert.Restored}) },
+			Down: raise(alert.IntakeDown),
+			Up:   func(tx *db.Tx) error { return h.Alerts.Clear(tx, alert.IntakeDown, "") },
+			Gap:  raise(alert.IntakeGap),
 		},
 	}, h.Log)
 }

@@ -182,6 +182,8 @@ func TestThePaymentCheckComesBeforeACancellation(t *testing.T) {
 
 	hq.whileStopped("UPDATE messages SET since = since - 120000")
 	hubtest.Equal(t, "reason after two minutes", hq.AwaitStatus("unanswered", client.Cancelled).CancelReason, "payment_timeout")
+	hq.awaitMail("could not say whether they were paid", "kiosk", "unanswered")
+	hubtest.Equal(t, "the orders in the alert", fmt.Sprint(hq.openAlerts(alert.CheckFailed)[0].Orders), "[unanswered]")
 }
 
 func TestALatePaymentIsOwedBackOnceAndAlertsUntilItIsRefunded(t *testing.T) {

@@ -155,7 +155,8 @@ func TestARestoreBringsBackWhatWasQueuedOnAClusterSinceTheBackup(t *testing.T) {
 		hq.app.AwaitEvent(fresh, "order.cancelled")
 		hubtest.Equal(t, "paid", hq.Order("paid").Status, client.Paid)
 		hubtest.Equal(t, "unpaid", hq.Order("unpaid").Status, client.Unpaid)
-		hubtest.Equal(t, "owed while frozen", hq.owed(), "")
+		hubtest.Equal(t, "owed while frozen", hq.owed(), "pay-cancelled 18.00 cancelled")
+		hubtest.Equal(t, "offered to the app while frozen", len(hubtest.Must(hq.app.Refunds(t.Context(), "due"))(t)), 0)
 		hubtest.Equal(t, "dead letters", len(hq.deadLetters()), 0)
 		for _, push := range append(hq.shop.Attempts("", "")[shopHeard:], hq.app.Attempts("", "")[appHeard:]...) {
 			if push.Data.ID != fresh {

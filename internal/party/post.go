@@ -3,9 +3,12 @@ package party
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -82,5 +85,32 @@ func (r *Registry) plain(err error) error {
 	case errors.Is(err, io.EOF):
 		return errors.New("the connection closed before an answer")
 	}
-	return fmt.Errorf("%.300s", failure.Err.Error())
+	return fmt.Errorf("%.300s", causeOf(failure.Err))
+}
+
+// causeOf says why a request failed, without the host or the port, which only an admin may see.
+func causeOf(err error) string {
+	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
+	switch {
+	case is[*net.DNSError](err):
+		return "its host name cannot be looked up"
+	case is[*net.AddrError](err):
+		return "its address cannot be used"
+	case is[x509.HostnameError](err):
+		return "its certificate is for another name"
+	case isInvalid && invalid.Reason == x509.Expired:
+		return "its certificate has expired, or is not yet valid"
+	case is[*tls.CertificateVerificationError](err):
+		return "its certificate is not from a trusted authority"
+	}
+	// The layers around the cause are the ones that name the address.
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err.Error()
+}
+
+func is[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
 }

@@ -18,11 +18,8 @@ import (
 
 // handle applies a message or refuses it. An error is the hub's own, and the message must be handled again.
 func (s *Service) handle(tx *db.Tx, m *message) error {
-	if s.restoredAt != 0 && m.storedAt.UnixMilli() <= s.restoredAt && m.order != "" {
+	if s.orders.PredatesRestore(m.storedAt) && m.order != "" {
 		if err := s.orders.Freeze(tx, m.order); err != nil {
-			return err
-		}
-		if err := s.alerts.Replayed(tx); err != nil {
 			return err
 		}
 	}

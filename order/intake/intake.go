@@ -9,9 +9,7 @@ import (
 	"crypto/tls"
 	_ "embed"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -44,8 +42,6 @@ type Alerts struct {
 	Up   func(tx *db.Tx) error
 	// Gap says that acknowledged messages may have been lost.
 	Gap func(tx *db.Tx, detail string) error
-	// Replayed says that an order was frozen, because a message for it is older than a restore.
-	Replayed func(tx *db.Tx) error
 }
 
 // Options say where INTAKE is. With neither Listen nor URL the entrance is closed.
@@ -84,8 +80,7 @@ type Service struct {
 	host     host
 	progress progress
 
-	database   string
-	restoredAt int64 // Unix milliseconds, and 0 for never
+	database string
 
 	// Only Open, and after it Run, use these.
 	position     position
@@ -135,15 +130,6 @@ func (s *Service) Load(tx *db.Tx) (err error) {
 	}
 	if !s.Enabled() {
 		return s.alerts.Up(tx)
-	}
-	restored, err := tx.Meta("restored_at")
-	if err != nil {
-		return err
-	}
-	if restored != "" {
-		if s.restoredAt, err = strconv.ParseInt(restored, 10, 64); err != nil {
-			return fmt.Errorf("read the time of the restore: %w", err)
-		}
 	}
 	s.position, err = readPosition(tx.Reader)
 	return err

@@ -17,6 +17,7 @@ import (
 
 	"orderhub/internal/client"
 	"orderhub/internal/hubtest"
+	"orderhub/order"
 	"orderhub/store/agent/printer/printertest"
 )
 
@@ -112,6 +113,19 @@ func TestOrderIsPrintedReprintedAndCancelled(t *testing.T) {
 
 	hubtest.Must(s.Admin.Cancel(t.Context(), "A-1", "changed-mind"))(t)
 	s.expect(s.receipts, "#1", "#1 REPRINT", "#1 CANCELLED changed-mind")
+}
+
+func TestWhatWasTappedOnAScreenIsStillPrintedUnlessItIsMade(t *testing.T) {
+	t.Parallel()
+	s := newTeaShop(t, hubtest.Start(t))
+	for _, to := range []order.Status{order.Ready, order.Preparing} {
+		s.app.PlacePaid(to.String(), "riverside")
+		tap := order.Report{From: order.Paid, To: to, Tapped: true}
+		hubtest.Must(s.Hub.Orders.Execute(order.Actor{Role: order.RoleStore, ID: "riverside"}, to.String(), tap))(t)
+	}
+	s.startAgent()
+	s.AwaitHistory("ready", "delivered")
+	s.expect(s.receipts, "#2")
 }
 
 func TestJobsWaitForPaperAndHQIsToldWhy(t *testing.T) {

@@ -1,8 +1,10 @@
 package admin_test
 
 import (
+	"log/slog"
 	"net/http"
 	"net/url"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -11,6 +13,8 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"orderhub/internal/db"
+	"orderhub/internal/hub"
 	"orderhub/internal/hubtest"
 	"orderhub/web/admin/account"
 )
@@ -150,5 +154,16 @@ func TestTheAdminCommandLetsALockedOutUserBackIn(t *testing.T) {
 	hubtest.Equal(t, "the list", hubtest.Must(hq.Run("admin", "list"))(t), "books  read-only\nops    admin\n")
 	if output, err := hq.Run("admin", "reset", "nobody"); err == nil || !strings.Contains(output, `there is no user "nobody"`) {
 		t.Errorf("an unknown user: %v: %s", err, output)
+	}
+}
+
+func TestTheAdminCommandMigratesNothing(t *testing.T) {
+	t.Parallel()
+	hq := hubtest.Prepare(t)
+	database := hub.DatabasePath(hq.DataDir())
+	hubtest.Check(t, os.Mkdir(hq.DataDir(), 0o700))
+	hubtest.Check(t, hubtest.Must(db.Open(database, hub.Migrations[:len(hub.Migrations)-1], slog.New(slog.DiscardHandler)))(t).Close())
+	if output, err := hq.Run("admin", "list"); err == nil || !strings.Contains(output, "start the hub with this program first") {
+		t.Errorf("with an older schema: %v: %s", err, output)
 	}
 }

@@ -32,7 +32,7 @@ func (v *visit) incident(i alert.Incident) incident {
 	switch {
 	case i.Store != "":
 		shown.Place = v.pages.nameOf(party.Store, i.Store)
-	case i.Cause == alert.PaymentReturned || i.Cause == alert.RefundOverdue:
+	case i.Cause == alert.PaymentReturned || i.Cause == alert.CheckFailed || i.Cause == alert.RefundOverdue:
 		shown.Place = v.pages.nameOf(party.App, i.Subject)
 	default:
 		shown.Place = v.queueName(i.Subject)
@@ -73,7 +73,7 @@ func (v *visit) nextAction(i alert.Incident) button {
 		return orders("paid")
 	case alert.Stuck:
 		return orders(inProgress)
-	case alert.MadeAfterCancel, alert.Undelivered:
+	case alert.MadeAfterCancel, alert.Undelivered, alert.CheckFailed:
 		return orders("cancelled")
 	case alert.DeadLettered:
 		return button{Label: v.T("Review and replay"), URL: "/dead-letters?store=" + i.Store}

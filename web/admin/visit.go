@@ -118,7 +118,7 @@ func (v *visit) cookie(name string) string {
 func (v *visit) setCookie(name, value string, lasts time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
 		Name: name, Value: url.QueryEscape(value), Path: "/", MaxAge: int(lasts.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: guard.Secure(v.r),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: guard.Secure(v.r, v.pages.Config.PublicURL),
 	})
 }
 
@@ -147,8 +147,8 @@ func (v *visit) link(path string) string {
 	base := "http://" + v.r.Host
 	switch {
 	case v.pages.Config.PublicURL != "":
-		base = strings.TrimRight(v.pages.Config.PublicURL, "/")
-	case guard.Secure(v.r):
+		base = v.pages.Config.PublicURL
+	case guard.Secure(v.r, v.pages.Config.PublicURL):
 		base = "https://" + v.r.Host
 	}
 	return base + path

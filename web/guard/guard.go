@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/go-chi/httprate"
 )
@@ -43,6 +44,11 @@ func Address(r *http.Request) (string, error) {
 }
 
 // Secure reports whether the browser uses HTTPS, to the hub or to a proxy in front of it.
-func Secure(r *http.Request) bool {
-	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
+func Secure(r *http.Request, publicURL string) bool {
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		return true
+	}
+	public, err := url.Parse(publicURL)
+	return err == nil && public.Scheme == "https" &&
+		strings.EqualFold(strings.TrimSuffix(public.Host, ":443"), strings.TrimSuffix(r.Host, ":443"))
 }

@@ -103,6 +103,7 @@ type moveBody struct {
 func (s *Service) moveOrder(v visit, body moveBody) error {
 	report, err := order.NewReport(body.From, body.To, body.Reason)
 	if err == nil {
+		report.Tapped = true
 		_, err = s.orders.Execute(v.actor(), body.Order, report)
 	}
 	return err

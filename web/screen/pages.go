@@ -138,7 +138,7 @@ func (s *Service) pairDevice(w http.ResponseWriter, r *http.Request, p proof, mi
 	case err != nil:
 		s.failPage(w, r, err)
 	default:
-		setCookie(w, r, sc, token)
+		s.setCookie(w, r, sc, token)
 		redirect(w, r, sc.path())
 	}
 }

@@ -67,10 +67,10 @@ func (s *Service) Routes(stopping context.Context) chi.Router {
 // cookieName differs by screen, so that one browser can be several.
 func cookieName(kind Kind, store string) string { return cookiePrefix + string(kind) + "_" + store }
 
-func setCookie(w http.ResponseWriter, r *http.Request, sc Screen, token string) {
+func (s *Service) setCookie(w http.ResponseWriter, r *http.Request, sc Screen, token string) {
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(sc.Kind, sc.Store), Value: token, Path: Path, MaxAge: int(cookieLasts.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: guard.Secure(r),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: guard.Secure(r, s.config.PublicURL),
 	})
 }
 
@@ -105,7 +105,7 @@ func (s *Service) admit(w http.ResponseWriter, r *http.Request, kind Kind) (visi
 	}
 	v := visit{w: w, r: r, screen: found[0]}
 	if time.Since(v.screen.LastSeen) > saveSeenEvery {
-		setCookie(w, r, v.screen, cookie.Value)
+		s.setCookie(w, r, v.screen, cookie.Value)
 		// A screen goes on showing its orders while nothing can be written.
 		_ = s.db.Write(func(tx *db.Tx) error {
 			return tx.Exec("UPDATE screens SET last_seen = ? WHERE id = ?", db.Millis(tx.Now), v.screen.ID)

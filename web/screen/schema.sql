@@ -19,11 +19,13 @@ CREATE TABLE screen_invitations (
 ) STRICT, WITHOUT ROWID;
 
 -- Cancellations and reprints, which stay on a store's kitchen screens until they are dismissed.
--- A dismissed one keeps its row, so that its event is known if it comes again.
+-- A dismissed one keeps its row, so that its event is known if it comes again. Both go after a week.
 CREATE TABLE screen_notices (
-    event     TEXT    PRIMARY KEY,
-    store     TEXT    NOT NULL,
-    order_id  TEXT    NOT NULL,
-    dismissed INTEGER NOT NULL DEFAULT 0
+    event      TEXT    PRIMARY KEY,
+    store      TEXT    NOT NULL,
+    order_id   TEXT    NOT NULL,
+    created_at INTEGER NOT NULL,
+    dismissed  INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX screen_notices_open ON screen_notices (store) WHERE dismissed = 0;
+CREATE INDEX screen_notices_by_age ON screen_notices (created_at);

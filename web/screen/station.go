@@ -18,7 +18,10 @@ import (
 	"orderhub/store"
 )
 
-const listPage = 500
+const (
+	listPage    = 500
+	noticesLast = 7 * 24 * time.Hour
+)
 
 // station is what all of a store's screens share: its open orders, and the
 // events taken from its feed. So to the feed they are one device, and an event
@@ -158,7 +161,11 @@ func (s *Service) observe(tx *db.Tx, c order.Change) error {
 }
 
 func addNotice(tx *db.Tx, event, store, order string) error {
-	return tx.Exec("INSERT INTO screen_notices (event, store, order_id) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", event, store, order)
+	if err := tx.Exec("DELETE FROM screen_notices WHERE created_at < ?", db.Millis(tx.Now.Add(-noticesLast))); err != nil {
+		return err
+	}
+	return tx.Exec("INSERT INTO screen_notices (event, store, order_id, created_at) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+		event, store, order, db.Millis(tx.Now))
 }
 
 // notices returns the events that have yet to be dismissed, by order.

@@ -65,6 +65,44 @@ func TestAScreenBesideAnAgentLeavesItsEventsAndDoesNotHideItsAbsence(t *testing.
 	hubtest.Equal(t, "events that wait", c.waiting(), 1)
 }
 
+func TestATapLeavesTheOrderToTheTill(t *testing.T) {
+	t.Parallel()
+	c := openChain(hubtest.Start(t))
+	hubtest.Must(c.Admin.PutStore(t.Context(), riverside, client.StoreSettings{Receiver: "pull"}))(t)
+	d := c.pair(riverside, screen.Kitchen)
+	c.app.PlacePaid("waiting", riverside)
+	c.app.PlacePaid("by-api", riverside)
+	o := hubtest.Tea("dead", riverside)
+	o.Payment, o.Limits = new(hubtest.PaymentFor(o.ID)), &client.Limits{MaxAge: "1ms"}
+	hubtest.Must(c.app.Place(t.Context(), o))(t)
+	c.AwaitHistory("dead", "dead_letter")
+
+	c.store.Move("by-api", client.Paid, client.Accepted)
+	for _, id := range []string{"waiting", "dead"} {
+		hubtest.Check(t, d.post(kitchen+"/move", fmt.Sprintf(`{"order": %q, "from": "paid", "to": "accepted"}`, id)))
+		hubtest.Equal(t, id+" has reached the store", len(c.History(id, "reached")), 1)
+	}
+	events := hubtest.Must(c.store.Feed(t.Context(), 25*time.Second))(t)
+	hubtest.Equal(t, "events for the till", fmt.Sprintf("%d %s %s", len(events), events[0].Type, events[0].Data.ID), "1 order.paid waiting")
+	dead := hubtest.Must(c.Admin.DeadLetters(t.Context()))(t)[0]
+	hubtest.Must(c.Admin.Do(t.Context(), http.MethodPost, "/v1/dead-letters/"+dead.ID+"/replay", nil, nil))(t)
+}
+
+func TestOldNoticesAreForgotten(t *testing.T) {
+	t.Parallel()
+	c := openChain(hubtest.Start(t))
+	hubtest.Must(c.Admin.PutStore(t.Context(), riverside, client.StoreSettings{Receiver: "pull"}))(t)
+	d := c.pair(riverside, screen.Kitchen)
+	for _, id := range []string{"old", "new"} {
+		hubtest.Check(t, c.Hub.DB.Write(func(tx *db.Tx) error {
+			return tx.Exec("UPDATE screen_notices SET created_at = created_at - ?", (8 * 24 * time.Hour).Milliseconds())
+		}))
+		c.app.PlacePaid(id, riverside)
+		hubtest.Must(c.app.Cancel(t.Context(), id, ""))(t)
+	}
+	d.awaitState("only the new card", func(s state) bool { return len(s.Cards) == 1 && s.Cards[0].ID == "new" })
+}
+
 func TestOnlyAVisibleKitchenScreenKeepsItsStoreOnline(t *testing.T) {
 	t.Parallel()
 	c := openChain(hubtest.Start(t, "delivery.offline_after: 200ms"))

@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -20,15 +21,21 @@ import (
 // MinPassword is the shortest password, in characters.
 const MinPassword = 10
 
-const saltSize = 16
+// A stored password is a version, a salt and a key. The version names derive's parameters,
+// so that a later release can raise them and still check the passwords that it finds.
+const (
+	hashVersion = 1
+	saltSize    = 16
+)
 
 // deriving keeps a flood of logins to one core, and the rest for orders.
 var deriving sync.Mutex
 
+// derive returns a password as it is stored.
 func derive(password string, salt []byte) []byte {
 	deriving.Lock()
 	defer deriving.Unlock()
-	return argon2.IDKey([]byte(password), salt, 2, 19<<10, 1, 32)
+	return slices.Concat([]byte{hashVersion}, salt, argon2.IDKey([]byte(password), salt, 2, 19<<10, 1, 32))
 }
 
 // CheckPassword refuses a password that cannot be chosen.
@@ -45,7 +52,7 @@ func hashPassword(password string) ([]byte, error) {
 	}
 	salt := make([]byte, saltSize)
 	_, _ = rand.Read(salt) // never fails
-	return append(salt, derive(password, salt)...), nil
+	return derive(password, salt), nil
 }
 
 // Verify returns the user whom a name and a password belong to.
@@ -58,9 +65,9 @@ func (s *Service) Verify(ctx context.Context, name, password string) (User, erro
 		return User{}, err
 	}
 	if !u.HasPassword {
-		hash = make([]byte, saltSize) // so that the time of the answer does not tell which names exist
+		hash = make([]byte, 1+saltSize) // so that the time of the answer does not tell which names exist
 	}
-	if subtle.ConstantTimeCompare(derive(password, hash[:saltSize]), hash[saltSize:]) != 1 {
+	if subtle.ConstantTimeCompare(derive(password, hash[1:1+saltSize]), hash) != 1 {
 		return User{}, problem.New(http.StatusUnauthorized, "wrong_password", "the name or the password is wrong")
 	}
 	return u, nil

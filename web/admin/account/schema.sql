@@ -3,7 +3,7 @@ CREATE TABLE users (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     name       TEXT    NOT NULL UNIQUE COLLATE NOCASE,
     role       TEXT    NOT NULL,
-    password   BLOB    NOT NULL, -- salt and Argon2id key; empty until one is chosen
+    password   BLOB    NOT NULL, -- version byte, salt and Argon2id key; empty until one is chosen
     created_at INTEGER NOT NULL
 ) STRICT;
 

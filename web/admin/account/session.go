@@ -77,3 +77,8 @@ func (s *Service) LogOut(u User, session int64) error {
 func (s *Service) LogOutEverywhere(name string) error {
 	return s.change(name, "logged out everywhere", func(tx *db.Tx, u User) error { return tx.Exec("DELETE FROM sessions WHERE user = ?", u.ID) })
 }
+
+// EndLogins ends every session and every link.
+func EndLogins(tx *db.Tx) error {
+	return errors.Join(tx.Exec("DELETE FROM sessions"), tx.Exec("DELETE FROM user_links"))
+}
