@@ -23,6 +23,8 @@ import (
 //go:embed schema.sql
 var Schema string
 
+const lookEvery = time.Second
+
 // Service keeps incidents and dead letters, and runs the watches.
 type Service struct {
 	db       *db.DB
@@ -54,7 +56,7 @@ func New(d *db.DB, out *outbox.Outbox, cfg config.Config, log *slog.Logger) *Ser
 		storeName: func(string) string { return "" },
 		onSend:    func(string, time.Duration, error) {},
 	}
-	out.Handle(route, outbox.Route{Parallel: 1, Backoff: sendBackoff, Try: s.sendDigest, Settled: s.recordDigest})
+	out.Handle(outbox.AlertRoute, outbox.Route{Parallel: 1, Backoff: sendBackoff, Try: s.sendDigest, Settled: s.recordDigest})
 	out.OnDead(s.bury)
 	return s
 }

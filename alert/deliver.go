@@ -19,10 +19,7 @@ import (
 // A channel's queue holds at most one message, which means "say what is new".
 // The text is written at each attempt, so a channel that was down for hours
 // comes back with the present state, and not with a pile of stale alerts.
-const (
-	route    = "alerts"
-	digestID = "digest"
-)
+const digestID = "digest"
 
 var sendBackoff = []time.Duration{time.Second, 2 * time.Second, 5 * time.Second, 10 * time.Second, 30 * time.Second}
 
@@ -42,7 +39,7 @@ type mention struct {
 	Before time.Time
 }
 
-func queueOf(channel string) string { return route + "." + channel }
+func queueOf(channel string) string { return outbox.AlertRoute + "." + channel }
 
 func (s *Service) channel(name string) channel.Channel {
 	for _, c := range s.channels {

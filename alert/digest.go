@@ -31,7 +31,7 @@ type digest struct {
 func (s *Service) digest() digest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return digest{wordingFor(s.config.Language), s.zone, strings.TrimRight(s.config.PublicURL, "/"), s.storeName}
+	return digest{wordingFor(s.config.Language), s.zone, s.config.PublicURL, s.storeName}
 }
 
 // fit writes as many of the first items as maxBytes allows, and returns how many that is.

@@ -15,7 +15,7 @@ import (
 )
 
 func TestIncidentIsToldOnceAndClearsWithItsLastOrder(t *testing.T) {
-	w := newWorld(t, func(c *config.Config) { c.PublicURL = "https://hub.example.com/" })
+	w := newWorld(t, func(c *config.Config) { c.PublicURL = "https://hub.example.com" })
 	w.fault(Unaccepted, "riverside", "A-1", "A-2", "A-1")
 	w.awaitMail("Paid orders not accepted - 滨江 店 (riverside)", "2 orders: A-1, A-2", "What to do: Customers", "https://hub.example.com/alerts")
 

@@ -29,7 +29,7 @@ type Service struct {
 	rules   config.Orders
 	log     *slog.Logger
 
-	// refundsSeen is up to when refunds have been looked at for being overdue. Only the writer uses these.
+	// refundsSeen is up to when refunds have been looked at for being overdue. Only the writer uses it.
 	refundsSeen time.Time
 }
 
@@ -43,7 +43,7 @@ func New(d *db.DB, b *broker.Broker, out *outbox.Outbox, grace *outbox.Grace, pa
 	orders.Observe(s.followDeadline)
 	orders.Observe(s.keepAlerts)
 	orders.ObserveFreezes(s.followFreeze)
-	out.Handle(checkRoute, s.paymentChecks(cfg.Delivery.Backoff))
+	out.Handle(outbox.CheckRoute, s.paymentChecks(cfg.Delivery.Backoff))
 	return s
 }
 
@@ -69,7 +69,7 @@ func (s *Service) Resync(ctx context.Context) error {
 		return err
 	}
 	for _, d := range due {
-		s.timers.Set(d.ID, latest(d.At, s.grace.Until(d.Since)))
+		s.timers.Set(d.ID, outbox.Later(d.At, s.grace.Until(d.Since)))
 	}
 	return <-s.db.Submit(ctx, s.alertOverdueRefunds)
 }
@@ -114,19 +114,12 @@ func (s *Service) look(tx *db.Tx, id string) error {
 func (s *Service) next(o *order.Order) (next order.Deadline) {
 	for _, d := range o.Deadlines(s.rules) {
 		if d.Lapse == order.Undelivered {
-			d.At = latest(d.At, s.grace.Began().Add(s.rules.DeliverWithin))
+			d.At = outbox.Later(d.At, s.grace.Began().Add(s.rules.DeliverWithin))
 		}
-		d.At = latest(d.At, s.grace.Until(o.Since))
+		d.At = outbox.Later(d.At, s.grace.Until(o.Since))
 		if next.At.IsZero() || d.At.Before(next.At) {
 			next = d
 		}
 	}
 	return next
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -15,21 +15,20 @@ import (
 )
 
 const (
-	checkRoute    = "check"
 	checkParallel = 16
 	checkFor      = 2 * time.Minute
 )
 
 // ask sends the app the question that stands between an unpaid order and its cancellation.
 func (s *Service) ask(tx *db.Tx, o *order.Order) error {
-	m := s.orders.NewEvent(checkRoute+"."+o.App, o.ID, order.EventPaymentCheck, "")
+	m := s.orders.NewEvent(outbox.CheckRoute+"."+o.App, o.ID, order.EventPaymentCheck, "")
 	m.Limits = outbox.Limits{MaxAge: checkFor}
 	return s.outbox.Add(tx, m)
 }
 
 // stopAsking withdraws the question once the order has been paid or cancelled.
 func (s *Service) stopAsking(tx *db.Tx, o *order.Order) error {
-	queue := checkRoute + "." + o.App
+	queue := outbox.CheckRoute + "." + o.App
 	_, err := s.outbox.Remove(tx, queue, s.orders.NewEvent(queue, o.ID, order.EventPaymentCheck, "").ID)
 	return err
 }

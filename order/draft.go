@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -23,70 +22,6 @@ const (
 	maxMetadata  = 4 << 10
 	maxPayWithin = 7 * 24 * time.Hour
 )
-
-// Content is what an app orders. Once checked, it has one spelling.
-type Content struct {
-	ID          string            `json:"id"`
-	Store       string            `json:"store"`
-	Type        string            `json:"type"`
-	Currency    string            `json:"currency"`
-	Customer    Customer          `json:"customer,omitzero"`
-	Items       []Item            `json:"items"`
-	Adjustments []Adjustment      `json:"adjustments,omitempty"`
-	Total       Number            `json:"total"`
-	Note        string            `json:"note,omitempty"`
-	Table       string            `json:"table,omitempty"`
-	Address     string            `json:"address,omitempty"`
-	Metadata    jsontext.Value    `json:"metadata,omitzero"`
-	PayWithin   *problem.Duration `json:"pay_within,omitzero"`
-}
-
-// Customer is who ordered.
-type Customer struct {
-	ID    string `json:"id,omitempty"`
-	Name  string `json:"name,omitempty"`
-	Phone string `json:"phone,omitempty"`
-}
-
-// Item is one line of an order.
-type Item struct {
-	SKU       string   `json:"sku,omitempty"`
-	Name      string   `json:"name"`
-	Quantity  Quantity `json:"quantity"`
-	UnitPrice Number   `json:"unit_price"`
-	Note      string   `json:"note,omitempty"`
-	Options   []Option `json:"options,omitempty"`
-}
-
-// Option changes each unit of an item.
-type Option struct {
-	Name  string `json:"name"`
-	Price Number `json:"price"`
-}
-
-// Adjustment is a fee, or with a negative amount a discount.
-type Adjustment struct {
-	Name   string `json:"name"`
-	Amount Number `json:"amount"`
-}
-
-// Quantity is how many of an item.
-type Quantity int
-
-// UnmarshalJSONFrom also takes 2.0, which is how some languages write 2.
-func (q *Quantity) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	value, err := dec.ReadValue()
-	if err != nil || value.Kind() == 'n' {
-		return err
-	}
-	whole, fraction, _ := strings.Cut(string(value), ".")
-	n, err := strconv.Atoi(whole)
-	if err != nil || strings.Trim(fraction, "0") != "" || n < 1 || n > maxQuantity {
-		return problem.Value("must be a whole number from 1 to %d", maxQuantity)
-	}
-	*q = Quantity(n)
-	return nil
-}
 
 // Draft is a checked request to place an order.
 type Draft struct {
@@ -188,14 +123,14 @@ func (c *Content) normalize(currency Currency) (Amount, error) {
 
 // normalize checks an item, respells it, and returns what the line costs.
 func (item *Item) normalize(currency Currency) (line decimal.Decimal, err error) {
-	each, err := currency.respell("unit_price", &item.UnitPrice)
+	unit, err := currency.respell("unit_price", &item.UnitPrice)
 	err = cmp.Or(checkName(item.Name), problem.CheckText("sku", item.SKU), problem.CheckText("note", item.Note), err)
 	switch {
 	case err != nil:
 		return line, err
 	case item.Quantity == 0:
 		return line, problem.Invalid("quantity", "is required")
-	case each < 0:
+	case unit < 0:
 		return line, problem.Invalid("unit_price", "%s is negative; a discount is an adjustment", item.UnitPrice)
 	case len(item.Options) > maxOptions:
 		return line, problem.Invalid("options", "an item has at most %d, not %d", maxOptions, len(item.Options))
@@ -203,12 +138,12 @@ func (item *Item) normalize(currency Currency) (line decimal.Decimal, err error)
 	for i := range item.Options {
 		option := &item.Options[i]
 		option.Price = cmp.Or(option.Price, "0")
-		price, err := currency.respell("price", &option.Price)
+		_, err := currency.respell("price", &option.Price)
 		if err = cmp.Or(checkName(option.Name), err); err != nil {
 			return line, within("options", i, err)
 		}
-		each += price
 	}
+	each := item.each(currency)
 	if each < 0 {
 		return line, problem.Invalid("options", "they take the item's price below zero")
 	}

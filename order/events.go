@@ -24,11 +24,7 @@ const (
 // Event is the type of the event for entering this status.
 func (s Status) Event() string { return "order." + s.String() }
 
-// StoreRoute is the outbox route of events for stores.
-const StoreRoute = "push"
-
 const (
-	appRoute    = "app"
 	appParallel = 64
 
 	// After so many failed attempts only every hundredth goes on the history, though each is logged.
@@ -38,9 +34,9 @@ const (
 // EventQueue names the queue of a store's or an app's events.
 func EventQueue(kind party.Kind, id string) string {
 	if kind == party.Store {
-		return StoreRoute + "." + id
+		return outbox.StoreRoute + "." + id
 	}
-	return appRoute + "." + id
+	return outbox.AppRoute + "." + id
 }
 
 // NewEvent makes an event with the configured limits. which tells apart events
@@ -77,7 +73,7 @@ func (s *Service) tellApp(tx *db.Tx, c Change) error {
 
 // receiverOf returns whom a queue's events are for.
 func receiverOf(queue string) Actor {
-	if strings.HasPrefix(queue, StoreRoute+".") {
+	if strings.HasPrefix(queue, outbox.StoreRoute+".") {
 		return Actor{RoleStore, outbox.Receiver(queue)}
 	}
 	return Actor{RoleApp, outbox.Receiver(queue)}

@@ -15,8 +15,6 @@ import (
 	"orderhub/internal/problem"
 )
 
-const heldQueue = "held"
-
 // The types of held message.
 const (
 	heldReport  = "report"
@@ -66,7 +64,7 @@ func hold[T any](s *Service, tx *db.Tx, by Actor, order, op, key string, data T,
 		return err
 	}
 	return s.outbox.Add(tx, outbox.Message{
-		Queue: heldQueue, Order: order, ID: heldID(by, order, op, key), Type: op, Body: string(body),
+		Queue: outbox.HeldRoute, Order: order, ID: heldID(by, order, op, key), Type: op, Body: string(body),
 		Limits: limits.Over(outbox.Limits{MaxAge: s.rules.HoldFor}),
 	})
 }
@@ -148,7 +146,7 @@ func (s *Service) applyHeld(tx *db.Tx, o *Order) (*Order, error) {
 		if err != nil || h == nil {
 			return o, err
 		}
-		if _, err := s.outbox.Remove(tx, heldQueue, h.ID); err != nil {
+		if _, err := s.outbox.Remove(tx, outbox.HeldRoute, h.ID); err != nil {
 			return o, err
 		}
 		if pay, ok := h.command.(Pay); ok {
@@ -174,7 +172,7 @@ func (s *Service) applyHeld(tx *db.Tx, o *Order) (*Order, error) {
 // nextHeld picks the earliest step, so that no status is skipped for which a report has come.
 func (s *Service) nextHeld(o *Order) (next *heldCommand, err error) {
 	var earliest Status
-	for _, m := range s.outbox.Waiting(heldQueue, o.ID) {
+	for _, m := range s.outbox.Waiting(outbox.HeldRoute, o.ID) {
 		h, err := s.readHeld(m)
 		if err != nil {
 			return nil, err
@@ -228,7 +226,7 @@ func (s *Service) giveUpHeld(tx *db.Tx, m outbox.Message, why outbox.Reason) err
 func (s *Service) buryHeld(tx *db.Tx, h heldCommand, o *Order, why outbox.Reason) (*Order, error) {
 	dead := outbox.Dead{Message: h.Message, Kind: h.Type, Reason: why, Shown: []byte(h.Body)}
 	if h.Type == heldCancel {
-		dead.Kind = "intake" // only the queue entrance holds a cancellation
+		dead.Kind = outbox.IntakeRoute // only the queue entrance holds a cancellation
 	}
 	if o != nil && o.VisibleTo(h.by) {
 		out, err := s.run(tx, o, Hub, Note{Kind: KindDeadLetter, Ref: h.Type, Detail: string(why)})

@@ -81,8 +81,8 @@ func (s *Step) cancel(reason string) {
 
 func (r Report) String() string { return r.From.String() + ">" + r.To.String() }
 
-// ClaimsMade reports whether the reporter says that it made the order.
-func (r Report) ClaimsMade() bool { return r.To == Ready || r.To == Completed }
+// claimsMade reports whether the reporter says that it made the order.
+func (r Report) claimsMade() bool { return r.To == Ready || r.To == Completed }
 
 func (r Report) apply(s *Step) {
 	switch o := s.Order; {
@@ -94,7 +94,7 @@ func (r Report) apply(s *Step) {
 		s.repeat(r.String())
 	case o.Status == Cancelled:
 		s.Refusal = problem.Conflict("status_conflict", "the order is cancelled, so it cannot become %s", r.To)
-		s.note(Entry{Kind: KindConflict, Ref: r.String(), Made: r.ClaimsMade() && s.by.Role == RoleStore})
+		s.note(Entry{Kind: KindConflict, Ref: r.String(), Made: r.claimsMade() && s.by.Role == RoleStore})
 	case o.Status < r.From:
 		s.Result = Held
 		s.note(Entry{Kind: KindHeld, Ref: r.String()})

@@ -22,8 +22,8 @@ type Currency struct {
 	Digits int
 }
 
-// LookupCurrency finds a currency by its ISO 4217 code.
-func LookupCurrency(code string) (Currency, error) {
+// lookupCurrency finds a currency by its ISO 4217 code.
+func lookupCurrency(code string) (Currency, error) {
 	digits, ok := currency.GetDigits(code)
 	if !ok {
 		return Currency{}, fmt.Errorf("%q is not an ISO 4217 currency", code)

@@ -88,6 +88,17 @@ func (o *Order) RefundDue() (sum Amount) {
 	return sum
 }
 
+// Kept is what was received and is not owed back.
+func (o *Order) Kept() (sum Amount) {
+	for _, p := range o.Payments {
+		sum += p.Amount
+	}
+	for _, r := range o.Refunds {
+		sum -= r.Amount
+	}
+	return sum
+}
+
 // Refundable returns the payment that paid the order, and how much of it is not yet owed back.
 func (o *Order) Refundable() (payment string, left Amount) {
 	i := slices.IndexFunc(o.Payments, func(p Payment) bool { return p.Result == Applied })

@@ -53,7 +53,7 @@ type Service struct {
 
 // New returns the service, and gives the outbox its routes. Shops must be set before it is used.
 func New(d *db.DB, out *outbox.Outbox, parties *party.Registry, cfg config.Config, log *slog.Logger) (*Service, error) {
-	currency, err := LookupCurrency(cfg.Currency)
+	currency, err := lookupCurrency(cfg.Currency)
 	if err != nil {
 		return nil, err
 	}
@@ -62,8 +62,8 @@ func New(d *db.DB, out *outbox.Outbox, parties *party.Registry, cfg config.Confi
 		cache: newCache(), numbers: map[string]lastNumber{},
 	}
 	s.Observe(s.tellApp)
-	out.Handle(heldQueue, s.heldRoute())
-	out.Handle(appRoute, s.EventRoute(party.App, appParallel))
+	out.Handle(outbox.HeldRoute, s.heldRoute())
+	out.Handle(outbox.AppRoute, s.EventRoute(party.App, appParallel))
 	parties.Observe(func(p *party.Party) { out.Wake(EventQueue(p.Kind, p.ID)) })
 	return s, nil
 }

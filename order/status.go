@@ -28,6 +28,9 @@ func Statuses() []Status {
 	return []Status{Unpaid, Paid, Accepted, Preparing, Ready, Completed, Cancelled}
 }
 
+// InProgress lists the statuses of an order that is paid and not yet finished.
+func InProgress() []Status { return []Status{Paid, Accepted, Preparing, Ready} }
+
 func (s Status) String() string { return statusNames[s] }
 
 // Open reports whether an order in this status can still move.

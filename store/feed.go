@@ -25,7 +25,7 @@ func (s *Service) Feed(ctx context.Context, p *party.Party, wait time.Duration, 
 		return nil, problem.Conflict("no_feed", "the receiver of %s %s is %s; an admin can set it to pull", p.Kind, p.ID, r)
 	}
 	if p.Kind == party.Store {
-		defer s.Attend(p.ID)()
+		defer s.attend(p.ID)()
 	}
 	queue := order.EventQueue(p.Kind, p.ID)
 	if s.outbox.Backlog(queue).Depth > 0 {

@@ -51,8 +51,8 @@ func (s *Service) Called(p *party.Party) {
 	})
 }
 
-// Attend counts a store as calling until the returned function is called.
-func (s *Service) Attend(id string) (leave func()) {
+// attend counts a store as calling until the returned function is called.
+func (s *Service) attend(id string) (leave func()) {
 	s.with(id, func(h *shop) { h.attending++ })
 	return func() {
 		s.with(id, func(h *shop) { h.attending, h.lastSeen = h.attending-1, time.Now() })

@@ -83,7 +83,7 @@ func New(d *db.DB, out *outbox.Outbox, parties *party.Registry, orders *order.Se
 	}
 	orders.SetShops(s)
 	orders.Observe(s.tellStore)
-	out.Handle(order.StoreRoute, s.route())
+	out.Handle(outbox.StoreRoute, s.route())
 	parties.Observe(s.settingsChanged)
 	alerts.NameStores(func(id string) string {
 		if p := parties.Get(party.Store, id); p != nil {

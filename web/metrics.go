@@ -11,6 +11,7 @@ import (
 
 	"orderhub/alert"
 	"orderhub/internal/db"
+	"orderhub/internal/outbox"
 	"orderhub/order"
 	"orderhub/store"
 )
@@ -48,7 +49,7 @@ func (s *Server) Measure() {
 	pushTime := histogram("push_seconds", "Time of one attempt to post an event.", callBuckets, "route")
 	s.Outbox.ObserveAttempts(func(queue string, took time.Duration, err error) {
 		// The other routes post no event.
-		if route, _, _ := strings.Cut(queue, "."); route == order.StoreRoute || route == "app" || route == "check" {
+		if route, _, _ := strings.Cut(queue, "."); route == outbox.StoreRoute || route == outbox.AppRoute || route == outbox.CheckRoute {
 			pushes.WithLabelValues(queue, result(err)).Inc()
 			pushTime.WithLabelValues(route).Observe(took.Seconds())
 		}

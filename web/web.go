@@ -19,6 +19,7 @@ import (
 	"orderhub/internal/problem"
 	"orderhub/order"
 	"orderhub/store"
+	"orderhub/web/download"
 	"orderhub/web/screen"
 )
 
@@ -91,9 +92,12 @@ func (s *Server) Router() chi.Router {
 	r.Post("/v1/alerts/test", s.allow(s.testAlerts, admin))
 	r.Post("/v1/restore/release", s.allow(s.releaseOrders, admin))
 
-	r.Get("/v1/reports/daily.csv", s.allow(s.report(order.ExportDaily), admin))
-	r.Get("/v1/reports/orders.csv", s.allow(s.report(order.ExportOrders), admin))
-	r.Get("/v1/reports/money.csv", s.allow(s.report(order.ExportMoney), admin))
+	report := func(name string) handler {
+		return func(c *call) error { return download.Report(c.w, c.r, s.Orders, name, s.Log) }
+	}
+	r.Get("/v1/reports/daily.csv", s.allow(report(order.ExportDaily), admin))
+	r.Get("/v1/reports/orders.csv", s.allow(report(order.ExportOrders), admin))
+	r.Get("/v1/reports/money.csv", s.allow(report(order.ExportMoney), admin))
 	r.Get("/v1/status", s.allow(s.getStatus, admin))
 	r.Get("/metrics", s.allow(s.getMetrics, admin))
 	return r

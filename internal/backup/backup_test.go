@@ -63,10 +63,10 @@ func TestABackupThatFailsSaysWhyAndLeavesNothing(t *testing.T) {
 	taken, free := filepath.Join(dir, "taken"), filepath.Join(dir, "free")
 	write(t, taken, []byte("precious"))
 
-	wantError(t, backup.Take(t.Context(), w.database(), taken), "exists already")
-	wantError(t, backup.Take(t.Context(), filepath.Join(dir, "orderhub.db"), free), "no database", "--config")
-	wantError(t, backup.Take(t.Context(), w.database(), filepath.Join(dir, "nowhere", "copy.db")), "nowhere")
-	spoil(t, w.database(), "history")
+	hubtest.WantError(t, backup.Take(t.Context(), w.Database(), taken), "exists already")
+	hubtest.WantError(t, backup.Take(t.Context(), filepath.Join(dir, "orderhub.db"), free), "no database", "--config")
+	hubtest.WantError(t, backup.Take(t.Context(), w.Database(), filepath.Join(dir, "nowhere", "copy.db")), "nowhere")
+	spoil(t, w.Database(), "history")
 	if output, err := w.Run("backup", free); err == nil || !strings.Contains(output, "damaged") || !strings.Contains(output, "orderhub restore") {
 		t.Errorf("a backup of a damaged database: %v: %s", err, output)
 	}
@@ -92,7 +92,7 @@ func TestTheScheduleKeepsTheNewestBackupsAndTouchesNoOtherFile(t *testing.T) {
 
 	w.Restart("backup.every: 24h", "backup.keep: 3", "backup.dir: "+dir)
 	hubtest.Await(t, "a backup", func() bool { return strings.Contains(w.Log(), "backed up") })
-	last := w.status().Backup
+	last := w.Status().Backup
 	newest := nameAt(last.LastAt)
 	hubtest.Equal(t, "files", fmt.Sprint(names(dir)), fmt.Sprint(slices.Sorted(slices.Values(append(stay, newest)))))
 	hubtest.Equal(t, "orders in it", number(t, filepath.Join(dir, newest), "SELECT count(*) FROM orders"), 1)
@@ -111,7 +111,7 @@ func TestARestartTakesNoBackupBeforeItsTime(t *testing.T) {
 	write(t, filepath.Join(dir, nameAt(due.Add(-time.Hour))), []byte("old"))
 	w.Restart("backup.every: 1h", "backup.dir: "+dir)
 	hubtest.Await(t, "a backup", func() bool { return strings.Contains(w.Log(), "backed up") })
-	if at := w.status().Backup.LastAt; at.Before(due) {
+	if at := w.Status().Backup.LastAt; at.Before(due) {
 		t.Errorf("the backup is of %s, and was not due before %s", at, due)
 	}
 }
@@ -121,15 +121,15 @@ func TestAFailedBackupAlertsUntilOneSucceeds(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "usb")
 	write(t, dir, []byte("a file where the folder belongs"))
 	w := start(t, "backup.every: 1s", "backup.dir: "+dir)
-	hubtest.Await(t, "the alert", func() bool { return w.status().Alerts.ByCause[alert.BackupFailed] == 1 })
-	if failure := w.status().Backup.Error; !strings.Contains(failure, dir) {
+	hubtest.Await(t, "the alert", func() bool { return w.Status().Alerts.ByCause[alert.BackupFailed] == 1 })
+	if failure := w.Status().Backup.Error; !strings.Contains(failure, dir) {
 		t.Errorf("the status says %q, which does not name the folder", failure)
 	}
 	w.app.PlacePaid("A-1", w.shop.ID)
 
 	hubtest.Check(t, os.Remove(dir))
-	hubtest.Await(t, "the alert to end", func() bool { return w.status().Alerts.ByCause[alert.BackupFailed] == 0 })
-	if now := w.status().Backup; now.Error != "" || now.LastAt.IsZero() {
+	hubtest.Await(t, "the alert to end", func() bool { return w.Status().Alerts.ByCause[alert.BackupFailed] == 0 })
+	if now := w.Status().Backup; now.Error != "" || now.LastAt.IsZero() {
 		t.Errorf("the status is %+v", now)
 	}
 }

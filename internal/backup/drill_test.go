@@ -48,7 +48,7 @@ func TestTheDrill(t *testing.T) {
 	// The disk dies, and by the time of the restore every deadline in the backup has passed.
 	w.Stop()
 	hubtest.Check(t, os.RemoveAll(w.DataDir()))
-	execute(t, file, fmt.Sprintf(`
+	hubtest.Execute(t, file, fmt.Sprintf(`
 		UPDATE orders SET pay_by = pay_by - %[1]d, since = since - %[1]d, deadline = max(0, deadline - %[1]d);
 		UPDATE messages SET since = since - %[1]d`, (48*time.Hour).Milliseconds()))
 	if output, err := w.Run("restore", file); err != nil || !strings.Contains(output, "Orders: 5") {
@@ -76,7 +76,7 @@ func TestTheDrill(t *testing.T) {
 	for id, status := range frozen {
 		hubtest.Equal(t, id, w.Order(id).Status, status)
 	}
-	status := w.status()
+	status := w.Status()
 	hubtest.Equal(t, "frozen orders", status.Orders.Frozen, len(frozen))
 	hubtest.Equal(t, "alerts of the restore", status.Alerts.ByCause[alert.Restored], 1)
 	hubtest.Equal(t, "dead letters", status.Alerts.DeadLetters, 0)
@@ -104,7 +104,7 @@ func TestTheDrill(t *testing.T) {
 	}
 	hubtest.Equal(t, "the refund", hubtest.Must(w.app.Refunds(ctx, "due"))(t)[0].ID, refund.ID)
 	hubtest.Equal(t, "made-later", w.Order("made-later").Status, client.Paid)
-	hubtest.Equal(t, "alerts of the restore", w.status().Alerts.ByCause[alert.Restored], 0)
+	hubtest.Equal(t, "alerts of the restore", w.Status().Alerts.ByCause[alert.Restored], 0)
 }
 
 func TestAReleasedOrderCannotUndoACancellationThatItsBackupMissed(t *testing.T) {
@@ -189,7 +189,7 @@ func TestAReleaseNamesWhatIsWrongWithIt(t *testing.T) {
 	w := start(t)
 	for body, field := range map[string]string{`{}`: "orders:", `{"all": true, "orders": ["A-1"]}`: "orders:", `{"orders": ["A-1", "a b"]}`: "orders[1]:"} {
 		_, err := w.Admin.Do(t.Context(), http.MethodPost, "/v1/restore/release", []byte(body), nil)
-		wantError(t, hubtest.Refused(t, err, http.StatusUnprocessableEntity, "invalid"), field)
+		hubtest.WantError(t, hubtest.Refused(t, err, http.StatusUnprocessableEntity, "invalid"), field)
 	}
 }
 
@@ -223,12 +223,12 @@ func TestAnOrderThatWasPaidBeforeARestoreComesBackFrozen(t *testing.T) {
 		hubtest.Equal(t, id, w.Order(id).Status, client.Paid)
 		hubtest.Equal(t, "pushes of "+id, len(w.shop.Attempts(id, "")), 0)
 	}
-	hubtest.Equal(t, "alerts of the restore", w.status().Alerts.ByCause[alert.Restored], 1)
+	hubtest.Equal(t, "alerts of the restore", w.Status().Alerts.ByCause[alert.Restored], 1)
 	hubtest.Equal(t, "release", w.release(`{"all": true}`), released{3, 0})
 	for _, id := range resent {
 		place(id, before)
 		w.shop.AwaitEvent(id, "order.paid")
 	}
-	hubtest.Equal(t, "frozen by a repeat", w.status().Orders.Frozen, 0)
-	hubtest.Equal(t, "alerts after the release", w.status().Alerts.ByCause[alert.Restored], 0)
+	hubtest.Equal(t, "frozen by a repeat", w.Status().Orders.Frozen, 0)
+	hubtest.Equal(t, "alerts after the release", w.Status().Alerts.ByCause[alert.Restored], 0)
 }

@@ -28,7 +28,7 @@ func newLitestream(t *testing.T) litestream {
 	manual := read(t, filepath.Join(hubtest.Root(), "docs", "operations.md"))
 	config := regexp.MustCompile("(?s)# /etc/litestream.yml\n.*?\n```").Find(manual)
 	write(t, l.config, []byte(strings.NewReplacer(
-		"/var/lib/orderhub/orderhub.db", l.database(), "/mnt/nas/orderhub", t.TempDir(), "```", "",
+		"/var/lib/orderhub/orderhub.db", l.Database(), "/mnt/nas/orderhub", t.TempDir(), "```", "",
 	).Replace(string(config))))
 	return l
 }
@@ -48,7 +48,7 @@ func (l litestream) replicate() (kill func()) {
 
 func (l litestream) fetch() (file string, err error) {
 	file = filepath.Join(l.T.TempDir(), "latest.db")
-	if output, err := exec.Command("litestream", "restore", "-config", l.config, "-o", file, l.database()).CombinedOutput(); err != nil {
+	if output, err := exec.Command("litestream", "restore", "-config", l.config, "-o", file, l.Database()).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
 	return file, nil
@@ -75,6 +75,6 @@ func TestTheLitestreamRecipe(t *testing.T) {
 
 		l.goBackTo(hubtest.Must(l.fetch())(t))
 		hubtest.Equal(t, "the last order", l.Order(fmt.Sprint("A-", round, "-2")).Status, client.Paid)
-		hubtest.Equal(t, "frozen orders", l.status().Orders.Frozen, int(2*round+2))
+		hubtest.Equal(t, "frozen orders", l.Status().Orders.Frozen, int(2*round+2))
 	}
 }

@@ -26,10 +26,10 @@ func TestARestoreVerifiesFirstAndKeepsWhatItReplaces(t *testing.T) {
 	good := w.backUp()
 	w.app.PlacePaid("A-2", w.shop.ID)
 	_, err := w.restore(good)
-	wantError(t, err, "in use")
+	hubtest.WantError(t, err, "in use")
 	w.Stop()
 
-	whole, current, files := read(t, good), read(t, w.database()), names(w.DataDir())
+	whole, current, files := read(t, good), read(t, w.Database()), names(w.DataDir())
 	for _, c := range []struct {
 		harm func(file string)
 		says string
@@ -42,14 +42,14 @@ func TestARestoreVerifiesFirstAndKeepsWhatItReplaces(t *testing.T) {
 		{func(file string) {
 			write(t, file, bytes.Replace(whole, []byte("pay-A-1mini"), []byte("pay-B-1mini"), 1))
 		}, "damaged"},
-		{func(file string) { execute(t, file, "PRAGMA user_version = 99") }, "run the newer release"},
+		{func(file string) { hubtest.Execute(t, file, "PRAGMA user_version = 99") }, "run the newer release"},
 	} {
 		bad := filepath.Join(t.TempDir(), "bad.db")
 		write(t, bad, whole)
 		c.harm(bad)
 		_, err := w.restore(bad)
-		wantError(t, err, c.says)
-		if !bytes.Equal(read(t, w.database()), current) || !slices.Equal(names(w.DataDir()), files) {
+		hubtest.WantError(t, err, c.says)
+		if !bytes.Equal(read(t, w.Database()), current) || !slices.Equal(names(w.DataDir()), files) {
 			t.Fatalf("after %v, the data folder has changed: %v", err, names(w.DataDir()))
 		}
 	}
@@ -71,7 +71,7 @@ func TestTheLogOfAKilledHubGoesWithItsDatabase(t *testing.T) {
 	w.Kill()
 
 	done := hubtest.Must(w.restore(empty))(t)
-	hubtest.Equal(t, "orders", number(t, w.database(), "SELECT count(*) FROM orders"), 0)
+	hubtest.Equal(t, "orders", number(t, w.Database(), "SELECT count(*) FROM orders"), 0)
 	hubtest.Equal(t, "orders in what was kept", hubtest.Must(w.restore(filepath.Join(done.Kept, "orderhub.db")))(t).Orders, 1)
 }
 
@@ -79,17 +79,17 @@ func TestABackupThatIsPutInPlaceByHandIsFrozenToo(t *testing.T) {
 	t.Parallel()
 	w := start(t)
 	w.app.PlaceUnpaid("A-1", w.shop.ID)
-	file, log := w.backUp(), read(t, w.database()+"-wal")
+	file, log := w.backUp(), read(t, w.Database()+"-wal")
 	w.Stop()
-	write(t, w.database(), read(t, file))
-	write(t, w.database()+"-wal", log)
-	wantError(t, w.TryStart(), "belongs to another database", "orderhub restore")
+	write(t, w.Database(), read(t, file))
+	write(t, w.Database()+"-wal", log)
+	hubtest.WantError(t, w.TryStart(), "belongs to another database", "orderhub restore")
 
-	hubtest.Check(t, os.Remove(w.database()+"-wal"))
+	hubtest.Check(t, os.Remove(w.Database()+"-wal"))
 	w.Start()
 	hubtest.Equal(t, "release", w.release(`{"all": true}`), released{1, 0})
 	w.Restart()
-	hubtest.Equal(t, "frozen after the next start", w.status().Orders.Frozen, 0)
+	hubtest.Equal(t, "frozen after the next start", w.Status().Orders.Frozen, 0)
 }
 
 func TestADatabaseThatComesWithoutItsFolderIsFrozenToo(t *testing.T) {
@@ -97,13 +97,13 @@ func TestADatabaseThatComesWithoutItsFolderIsFrozenToo(t *testing.T) {
 	w := start(t)
 	w.app.PlaceUnpaid("A-1", w.shop.ID)
 	w.Stop()
-	database := read(t, w.database())
+	database := read(t, w.Database())
 	hubtest.Check(t, errors.Join(os.RemoveAll(w.DataDir()), os.Mkdir(w.DataDir(), 0o700)))
-	write(t, w.database(), database)
+	write(t, w.Database(), database)
 	w.Start()
 	hubtest.Equal(t, "release", w.release(`{"all": true}`), released{1, 0})
 	w.Restart()
-	hubtest.Equal(t, "frozen after the next start", w.status().Orders.Frozen, 0)
+	hubtest.Equal(t, "frozen after the next start", w.Status().Orders.Frozen, 0)
 }
 
 func TestAFirstStartThatWasCutShortIsNoRestore(t *testing.T) {
@@ -135,10 +135,10 @@ func TestADamagedDatabaseIsRefusedWithTheRemedy(t *testing.T) {
 	w := start(t)
 	w.app.PlacePaid("A-1", w.shop.ID)
 	w.Restart("backup.every: 24h")
-	hubtest.Await(t, "a backup", func() bool { return !w.status().Backup.LastAt.IsZero() })
+	hubtest.Await(t, "a backup", func() bool { return !w.Status().Backup.LastAt.IsZero() })
 	w.Stop()
 	dir := filepath.Join(w.DataDir(), "backups")
-	newest, file, whole := filepath.Join(dir, names(dir)[0]), w.database(), read(t, w.database())
+	newest, file, whole := filepath.Join(dir, names(dir)[0]), w.Database(), read(t, w.Database())
 
 	for _, c := range []struct {
 		harm func()
@@ -148,7 +148,7 @@ func TestADamagedDatabaseIsRefusedWithTheRemedy(t *testing.T) {
 		{func() { write(t, file, whole[:len(whole)/2]) }, "damaged"},
 		{func() { spoil(t, file, "history") }, "damaged"},
 		{func() { // too large for a start to read through
-			execute(t, file, "INSERT INTO meta VALUES ('ballast', hex(zeroblob(9 << 20)))")
+			hubtest.Execute(t, file, "INSERT INTO meta VALUES ('ballast', hex(zeroblob(9 << 20)))")
 			spoil(t, file, "history")
 		}, "damaged"},
 		{func() { write(t, file, nil) }, "missing or empty"},
@@ -157,7 +157,7 @@ func TestADamagedDatabaseIsRefusedWithTheRemedy(t *testing.T) {
 		write(t, file, whole)
 		c.harm()
 		harmed, _ := os.ReadFile(file) // the last case leaves none
-		wantError(t, w.TryStart(), c.says, "orderhub restore", newest)
+		hubtest.WantError(t, w.TryStart(), c.says, "orderhub restore", newest)
 		after, _ := os.ReadFile(file)
 		hubtest.Equal(t, "the refusal leaves the file as it is", bytes.Equal(after, harmed), true)
 	}
@@ -168,10 +168,10 @@ func TestADamagedDatabaseIsRefusedWithTheRemedy(t *testing.T) {
 func TestALostDataFolderIsNoFirstStartWhereItsBackupsRemain(t *testing.T) {
 	t.Parallel()
 	w := start(t, "backup.every: 24h", "backup.dir: "+t.TempDir())
-	hubtest.Await(t, "a backup", func() bool { return !w.status().Backup.LastAt.IsZero() })
+	hubtest.Await(t, "a backup", func() bool { return !w.Status().Backup.LastAt.IsZero() })
 	w.Stop()
 	hubtest.Check(t, os.RemoveAll(w.DataDir()))
-	wantError(t, w.TryStart(), "there are backups", "orderhub restore", "To begin afresh")
+	hubtest.WantError(t, w.TryStart(), "there are backups", "orderhub restore", "To begin afresh")
 }
 
 func TestAMigrationKeepsACopyThatTheOlderReleaseCanRestore(t *testing.T) {
@@ -181,19 +181,19 @@ func TestAMigrationKeepsACopyThatTheOlderReleaseCanRestore(t *testing.T) {
 	w.Stop()
 	version := int64(len(hub.Migrations))
 	upgrade := func(script string) error {
-		d, err := db.Open(w.database(), append(slices.Clone(hub.Migrations), script), slog.New(slog.DiscardHandler))
+		d, err := db.Open(w.Database(), append(slices.Clone(hub.Migrations), script), slog.New(slog.DiscardHandler))
 		if err != nil {
 			return err
 		}
 		return d.Close()
 	}
 
-	wantError(t, upgrade("DELETE FROM payments; no such statement"), "migrate to version")
-	hubtest.Equal(t, "version after a failed migration", number(t, w.database(), "PRAGMA user_version"), version)
-	hubtest.Equal(t, "payments after it", number(t, w.database(), "SELECT count(*) FROM payments"), 1)
+	hubtest.WantError(t, upgrade("DELETE FROM payments; no such statement"), "migrate to version")
+	hubtest.Equal(t, "version after a failed migration", number(t, w.Database(), "PRAGMA user_version"), version)
+	hubtest.Equal(t, "payments after it", number(t, w.Database(), "SELECT count(*) FROM payments"), 1)
 
 	hubtest.Check(t, upgrade("DROP TABLE payments"))
-	wantError(t, w.TryStart(), fmt.Sprint("its schema is version ", version+1), "run the newer release")
-	w.goBackTo(fmt.Sprint(w.database(), ".v", version))
+	hubtest.WantError(t, w.TryStart(), fmt.Sprint("its schema is version ", version+1), "run the newer release")
+	w.goBackTo(fmt.Sprint(w.Database(), ".v", version))
 	hubtest.Equal(t, "payments after the way back", len(w.Order("A-1").Payments), 1)
 }

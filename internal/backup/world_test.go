@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"orderhub/internal/backup"
@@ -14,7 +13,6 @@ import (
 	"orderhub/internal/db"
 	"orderhub/internal/hub"
 	"orderhub/internal/hubtest"
-	"orderhub/web"
 )
 
 // world is a hub with an app, and a store that takes every push.
@@ -29,17 +27,15 @@ func start(t *testing.T, settings ...string) world {
 	return world{hq, hq.PushApp("mini"), hq.PushStore("riverside")}
 }
 
-func (w world) database() string { return hub.DatabasePath(w.DataDir()) }
-
 func (w world) backUp() string {
 	w.T.Helper()
 	file := filepath.Join(w.T.TempDir(), "copy.db")
-	hubtest.Check(w.T, backup.Take(w.T.Context(), w.database(), file))
+	hubtest.Check(w.T, backup.Take(w.T.Context(), w.Database(), file))
 	return file
 }
 
 func (w world) restore(file string) (backup.Restored, error) {
-	return backup.Restore(w.T.Context(), file, w.database(), len(hub.Migrations))
+	return backup.Restore(w.T.Context(), file, w.Database(), len(hub.Migrations))
 }
 
 // goBackTo stops the hub, restores a file, and starts the hub on it.
@@ -50,16 +46,11 @@ func (w world) goBackTo(file string) {
 	w.Start()
 }
 
-func (w world) status() web.Status {
-	w.T.Helper()
-	return hubtest.Must(client.Call[web.Status](w.T.Context(), w.Admin, http.MethodGet, "/v1/status", nil))(w.T)
-}
-
 // awaitQuiet waits until no event is left to send, but for those of frozen orders.
 func (w world) awaitQuiet() {
 	w.T.Helper()
 	hubtest.Await(w.T, "all events to be settled", func() bool {
-		status, waiting := w.status(), 0
+		status, waiting := w.Status(), 0
 		for _, queue := range status.Queues {
 			waiting += queue.Depth
 		}
@@ -75,23 +66,6 @@ type released struct{ Released, Frozen int }
 func (w world) release(body string) released {
 	w.T.Helper()
 	return hubtest.Must(client.Call[released](w.T.Context(), w.Admin, http.MethodPost, "/v1/restore/release", []byte(body)))(w.T)
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got %v, want an error with %q", err, part)
-		}
-	}
-}
-
-func execute(t *testing.T, file, script string) {
-	t.Helper()
-	hubtest.Check(t, db.With(file, db.Durably, func(conn *sql.DB) error {
-		_, err := conn.Exec(script)
-		return err
-	}))
 }
 
 func number(t *testing.T, file, query string) (n int64) {

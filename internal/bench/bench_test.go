@@ -79,7 +79,7 @@ func TestWorkThatWasOnlyAnsweredFailsTheRun(t *testing.T) {
 	_, err := bench.Run(t.Context(), bench.Target{URL: dropsReports.URL, AdminToken: hubtest.AdminToken},
 		bench.Options{Lives: 3, Stores: 1, Connections: 1}, io.Discard)
 
-	wantError(t, err, "ended wrongly: status paid")
+	hubtest.WantError(t, err, "ended wrongly: status paid")
 }
 
 func TestAChainsOwnHubAndDataAreRefused(t *testing.T) {
@@ -89,7 +89,7 @@ func TestAChainsOwnHubAndDataAreRefused(t *testing.T) {
 	opts := bench.Options{Lives: 1, Stores: 1, Connections: 1}
 
 	onHub := bench.Command{Options: opts, URL: hq.URL, AdminToken: hubtest.AdminToken}
-	wantError(t, onHub.Run(t.Context()), "a store of its own (riverside)")
+	hubtest.WantError(t, onHub.Run(t.Context()), "a store of its own (riverside)")
 	hubtest.Equal(t, "stores", len(hubtest.Must(hq.Admin.Stores(t.Context()))(t)), 1)
 
 	data := t.TempDir()
@@ -97,12 +97,5 @@ func TestAChainsOwnHubAndDataAreRefused(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), hubtest.Binary(t), "bench", "--data-dir", data).CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "files that no benchmark made") {
 		t.Errorf("got %v: %s", err, out)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 const hidden = "(hidden)"
 
-// Redacted returns a copy of c that is safe to show.
-func (c Config) Redacted() Config {
+// redacted returns a copy of c that is safe to show.
+func (c Config) redacted() Config {
 	servers, ok := clusterURLs(c.Intake.URL)
 	for _, s := range settings(&c) {
 		if s.secret && !s.field.IsZero() {
@@ -39,7 +39,7 @@ func (c Config) Redacted() Config {
 
 // Print writes every setting as YAML, with secrets hidden.
 func (c Config) Print(w io.Writer) error {
-	c = c.Redacted()
+	c = c.redacted()
 	root := &yaml.Node{Kind: yaml.MappingNode}
 	for _, s := range settings(&c) {
 		section, names := root, strings.Split(s.key, ".")

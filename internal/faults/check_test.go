@@ -1,11 +1,11 @@
 package faults
 
 import (
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
 
+	"orderhub/alert"
 	"orderhub/internal/client"
 	"orderhub/internal/hubtest"
 )
@@ -55,7 +55,7 @@ func (r *run) check() (taken, paidBack cents) {
 		s.mu.Unlock()
 	}
 	r.checkPickupNumbers(orders)
-	if len(dead) > 0 && !slices.Contains(openAlerts(r.hq), "dead_letter") {
+	if len(dead) > 0 && len(r.hq.OpenAlerts(alert.DeadLettered)) == 0 {
 		r.breach(nothingDropped, "there are %d dead letters, and no alert", len(dead))
 	}
 	r.checkHealth()
@@ -70,15 +70,6 @@ func (r *run) checkHealth() {
 	if output, err := r.hq.Run("backup", filepath.Join(r.hq.Dir, "verified.db")); err != nil {
 		r.breach(answeredMeansKept, "the database does not verify: %s", output)
 	}
-}
-
-// openAlerts returns the causes of the alerts that are open.
-func openAlerts(hq *hubtest.HQ) (causes []string) {
-	type incident struct{ Cause string }
-	for _, i := range hubtest.Must(client.All[incident](hq.T.Context(), hq.Admin, "/v1/alerts", url.Values{"status": {"open"}}))(hq.T) {
-		causes = append(causes, i.Cause)
-	}
-	return causes
 }
 
 // Every command of a plan is sent until it is answered, so all of them must show.

@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"database/sql"
 	"flag"
 	"fmt"
 	"net/http"
@@ -12,9 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"orderhub/alert"
 	"orderhub/internal/client"
-	"orderhub/internal/db"
-	"orderhub/internal/hub"
 	"orderhub/internal/hubtest"
 )
 
@@ -26,12 +24,9 @@ var liveClockFlag = flag.Bool("live-clock", false,
 func clockBetweenStarts(hq *hubtest.HQ) (jump func(time.Duration)) {
 	return func(by time.Duration) {
 		hq.Stop()
-		hubtest.Check(hq.T, db.With(hub.DatabasePath(hq.DataDir()), db.Durably, func(conn *sql.DB) error {
-			_, err := conn.Exec(fmt.Sprintf(`
-				UPDATE orders SET pay_by = pay_by - (%[1]d), since = since - (%[1]d), deadline = iif(deadline > 0, deadline - (%[1]d), 0);
-				UPDATE messages SET since = since - (%[1]d), created_at = created_at - (%[1]d)`, by.Milliseconds()))
-			return err
-		}))
+		hubtest.Execute(hq.T, hq.Database(), fmt.Sprintf(`
+			UPDATE orders SET pay_by = pay_by - (%[1]d), since = since - (%[1]d), deadline = iif(deadline > 0, deadline - (%[1]d), 0);
+			UPDATE messages SET since = since - (%[1]d), created_at = created_at - (%[1]d)`, by.Milliseconds()))
 		hq.Start()
 	}
 }
@@ -102,7 +97,7 @@ func TestAClockThatJumps(t *testing.T) {
 
 	// Back: no retry, new deadline or queued message waits for the lost time to pass again.
 	till.Answer(http.StatusBadGateway)
-	queue.Send("retried", hubtest.Envelope("create", paidTea("retried", "riverside")))
+	queue.Send("retried", hubtest.Envelope("create", hubtest.PaidTea("retried", "riverside")))
 	hubtest.Await(t, "a failed push", func() bool { return len(till.Attempts("retried", "")) > 1 })
 	jump(-96 * time.Hour)
 	till.Answer(http.StatusOK)
@@ -118,7 +113,7 @@ func TestAClockThatJumps(t *testing.T) {
 	}
 	hubtest.Equal(t, "the order that waited", hq.Order("waiting").Status, client.Paid)
 	hubtest.Equal(t, "dead letters", len(hubtest.Must(hq.Admin.DeadLetters(ctx))(t)), 0)
-	for _, cause := range openAlerts(hq) {
-		hubtest.Equal(t, "an alert of "+cause, cause == "unaccepted" || cause == "stuck", true)
+	for _, i := range hq.OpenAlerts("") {
+		hubtest.Equal(t, "an alert of "+string(i.Cause), i.Cause == alert.Unaccepted || i.Cause == alert.Stuck, true)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"orderhub/alert"
 	"orderhub/internal/client"
 	"orderhub/internal/hub"
 	"orderhub/internal/hubtest"
@@ -82,7 +83,7 @@ func TestAFullDiskLosesNothingAndNeedsNoRestart(t *testing.T) {
 	}
 	var refused client.NewOrder
 	for n := 0; refused.ID == ""; n++ {
-		o := paidTea(fmt.Sprint("A-", n), shop.ID)
+		o := hubtest.PaidTea(fmt.Sprint("A-", n), shop.ID)
 		if accepted(t, app.Client, o) {
 			answered = append(answered, o.ID)
 		} else {
@@ -94,7 +95,7 @@ func TestAFullDiskLosesNothingAndNeedsNoRestart(t *testing.T) {
 	hubtest.Equal(t, "an order that is read meanwhile", hq.Order("before").Status, client.Paid)
 	// The queue may have room for a message or two in a block that it has begun.
 	for n := 0; ; n++ {
-		o := paidTea(fmt.Sprint("Q-", n), shop.ID)
+		o := hubtest.PaidTea(fmt.Sprint("Q-", n), shop.ID)
 		ctx, done := context.WithTimeout(t.Context(), 500*time.Millisecond)
 		_, err := queue.Publish(ctx, "orders.mini."+o.ID, []byte(hubtest.Envelope("create", o)))
 		if done(); err != nil {
@@ -112,13 +113,13 @@ func TestAFullDiskLosesNothingAndNeedsNoRestart(t *testing.T) {
 	}
 	awaitMail("The database can be written again")
 	hubtest.Equal(t, "the refused order, sent again", hubtest.Must(app.Place(t.Context(), refused))(t).Status, http.StatusCreated)
-	queue.Send("after", hubtest.Envelope("create", paidTea("after", shop.ID)))
+	queue.Send("after", hubtest.Envelope("create", hubtest.PaidTea("after", shop.ID)))
 	for _, id := range append(answered, refused.ID, "after") {
 		shop.AwaitEvent(id, "order.paid")
 	}
 	// A message that the queue failed to store, and never acknowledged, leaves a gap like one that it lost.
 	hubtest.Await(t, "the alerts to end", func() bool {
-		return !slices.ContainsFunc(openAlerts(hq), func(cause string) bool { return cause != "intake_gap" })
+		return !slices.ContainsFunc(hq.OpenAlerts(""), func(i alert.Incident) bool { return i.Cause != alert.IntakeGap })
 	})
 
 	if disk != nil {

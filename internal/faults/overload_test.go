@@ -18,19 +18,12 @@ import (
 
 	"orderhub/internal/client"
 	"orderhub/internal/db"
-	"orderhub/internal/hub"
 	"orderhub/internal/hubtest"
 )
 
 var crowdFlag = flag.Int("crowd", 3000, "callers at once in the overload test; the writer's queue holds 1,024")
 
 const memoryLimit = 400 << 20
-
-func paidTea(id, store string) client.NewOrder {
-	o := hubtest.Tea(id, store)
-	o.Payment = new(hubtest.PaymentFor(id))
-	return o
-}
 
 // accepted places a new order. The only refusal that it puts up with is 503 with Retry-After.
 func accepted(t *testing.T, app *client.Client, o client.NewOrder) bool {
@@ -60,7 +53,7 @@ func TestACrowdIsPutOffAndThenServed(t *testing.T) {
 	// The writer is held up until the first refusal, so that even the fastest machine is overloaded.
 	var crowd sync.WaitGroup
 	var refusals atomic.Int64
-	hubtest.Check(t, db.With(hub.DatabasePath(hq.DataDir()), "_txlock=immediate", func(conn *sql.DB) error {
+	hubtest.Check(t, db.With(hq.Database(), "_txlock=immediate", func(conn *sql.DB) error {
 		lock, err := conn.Begin()
 		if err != nil {
 			return err
@@ -68,7 +61,7 @@ func TestACrowdIsPutOffAndThenServed(t *testing.T) {
 		for n := range *crowdFlag {
 			crowd.Go(func() {
 				// A refused order must have changed nothing, or its repeat would be no 201.
-				for !t.Failed() && !accepted(t, app.Client, paidTea(fmt.Sprint("A-", n), shop.ID)) {
+				for !t.Failed() && !accepted(t, app.Client, hubtest.PaidTea(fmt.Sprint("A-", n), shop.ID)) {
 					refusals.Add(1)
 					time.Sleep(time.Second)
 				}

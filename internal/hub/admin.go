@@ -108,7 +108,7 @@ func (a UserArguments) tell(cfg config.Config, accounts *account.Service) error 
 	}
 	path, err := accounts.PasswordLink(a.Name)
 	if err == nil {
-		fmt.Printf("%s chooses a password here. %s\n\n  %s\n", a.Name, linkTerms, pageURL(cfg, LocalURL(cfg.Listen, cfg.TLS), path))
+		fmt.Printf("%s chooses a password here. %s\n\n  %s\n", a.Name, linkTerms, pageURL(cfg, localURL(cfg.Listen, cfg.TLS), path))
 	}
 	return err
 }

@@ -3,18 +3,14 @@ package hub_test
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
-	"orderhub/alert"
 	"orderhub/internal/client"
 	"orderhub/internal/hubtest"
 	"orderhub/internal/hubtest/fakealert"
-	"orderhub/web"
 )
 
 // alertedHQ is a hub that mails its alerts, with one app.
@@ -65,18 +61,6 @@ func (hq alertedHQ) awaitMail(parts ...string) string {
 	return hq.mailsWith(parts...)[0]
 }
 
-// openAlerts returns the open incidents of one cause, or with "" all.
-func (hq alertedHQ) openAlerts(cause alert.Cause) []alert.Incident {
-	hq.T.Helper()
-	all := hubtest.Must(client.All[alert.Incident](hq.T.Context(), hq.Admin, "/v1/alerts", url.Values{"status": {"open"}}))(hq.T)
-	return slices.DeleteFunc(all, func(i alert.Incident) bool { return cause != "" && i.Cause != cause })
-}
-
-func (hq alertedHQ) status() web.Status {
-	hq.T.Helper()
-	return hubtest.Must(client.Call[web.Status](hq.T.Context(), hq.Admin, http.MethodGet, "/v1/status", nil))(hq.T)
-}
-
 func (hq alertedHQ) answerTo(method, path string) string {
 	hq.T.Helper()
 	var body []byte
@@ -121,7 +105,7 @@ func (hq alertedHQ) keepReading(shop *hubtest.Party) {
 // placeLimited places a paid order whose order.paid has its own limits.
 func (hq alertedHQ) placeLimited(id, store string, limits client.Limits) {
 	hq.T.Helper()
-	o := hubtest.Tea(id, store)
-	o.Payment, o.Limits = new(hubtest.PaymentFor(id)), &limits
+	o := hubtest.PaidTea(id, store)
+	o.Limits = &limits
 	hubtest.Must(hq.app.Place(hq.T.Context(), o))(hq.T)
 }

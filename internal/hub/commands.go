@@ -79,7 +79,7 @@ func (c *HealthCommand) Run() error {
 	}
 	// The certificate names the public host, not this address, and the call carries no secret.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	response, err := (&http.Client{Transport: transport, Timeout: 5 * time.Second}).Get(LocalURL(cfg.Listen, cfg.TLS) + "/readyz")
+	response, err := (&http.Client{Transport: transport, Timeout: 5 * time.Second}).Get(localURL(cfg.Listen, cfg.TLS) + "/readyz")
 	if err != nil {
 		return fmt.Errorf("the hub does not answer: %w", err)
 	}

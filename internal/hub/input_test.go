@@ -233,7 +233,7 @@ func TestTextComesBackAsItWasSent(t *testing.T) {
 	hq := hubtest.Start(t)
 	app, shop := hq.App("mini"), hq.PushStore("riverside")
 	const text = "少冰 🧋 \"a\" \\ <b>'; DROP TABLE orders; --\r\n\x1b@\x00\u2028end"
-	o := paidTea("A-1", shop.ID)
+	o := hubtest.PaidTea("A-1", shop.ID)
 	o.Note, o.Items[0].Name, o.Payment.ID = text, text, `wx "支付" /%_'`
 	hubtest.Must(app.Place(t.Context(), o))(t)
 	hubtest.Equal(t, "the pushed name", shop.AwaitEvent("A-1", "order.paid").Data.Items[0].Name, text)

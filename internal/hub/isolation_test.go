@@ -38,7 +38,7 @@ func TestADeadStoreWith5000OrdersHoldsUpNoOther(t *testing.T) {
 	})
 	app.PlacePaid("poison", picky.ID)
 	hq.AwaitHistory("poison", "attempt_failed")
-	atOnce(t, 5000, func(i int) error { return errOf(app.Place(t.Context(), paidTea(orderID(i), dead.ID))) })
+	atOnce(t, 5000, func(i int) error { return errOf(app.Place(t.Context(), hubtest.PaidTea(orderID(i), dead.ID))) })
 
 	for _, shop := range shops[1:] {
 		app.PlacePaid("for-"+shop.ID, shop.ID)
@@ -61,7 +61,7 @@ func TestANewOrderPasses5000ThatWaitOnRetriesOrTimers(t *testing.T) {
 		return 500
 	})
 	atOnce(t, 5000, func(i int) error {
-		o := paidTea(orderID(i), shop.ID)
+		o := hubtest.PaidTea(orderID(i), shop.ID)
 		if i%2 == 0 {
 			o.Payment = nil
 		}

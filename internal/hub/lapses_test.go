@@ -1,19 +1,16 @@
 package hub_test
 
 import (
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
 
 	"orderhub/alert"
 	"orderhub/internal/client"
-	"orderhub/internal/db"
 	"orderhub/internal/hubtest"
 )
 
@@ -21,9 +18,7 @@ import (
 func (hq alertedHQ) whileStopped(statement string, settings ...string) {
 	hq.T.Helper()
 	hq.Stop()
-	file := hubtest.Must(sql.Open("sqlite", db.URI(filepath.Join(hq.DataDir(), "orderhub.db"), "")))(hq.T)
-	hubtest.Must(file.Exec(statement))(hq.T)
-	hubtest.Check(hq.T, file.Close())
+	hubtest.Execute(hq.T, hq.Database(), statement)
 	hq.Restart(settings...)
 }
 
@@ -35,12 +30,12 @@ func TestAnUnacceptedOrderAlertsOnceAcrossARestart(t *testing.T) {
 	hq.awaitMail("Paid orders not accepted", "riverside", "What to do", "https://hub.example.com/orders/A-1")
 	hq.Restart()
 
-	open := hq.openAlerts("")
+	open := hq.OpenAlerts("")
 	if len(open) != 1 || open[0].Cause != alert.Unaccepted || fmt.Sprint(open[0].Orders) != "[A-1]" {
 		t.Fatalf("got %+v", open)
 	}
 	hq.answerTo(http.MethodPost, "/v1/alerts/"+open[0].ID+"/ack")
-	hubtest.Equal(t, "alert", hq.openAlerts("")[0].Status, alert.Acknowledged)
+	hubtest.Equal(t, "alert", hq.OpenAlerts("")[0].Status, alert.Acknowledged)
 	hubtest.Equal(t, "order", hq.Order("A-1").Status, client.Paid)
 
 	shop.Move("A-1", client.Paid, client.Accepted)
@@ -93,7 +88,7 @@ func TestAReadyOrderCompletesItselfAndAnyOtherAlerts(t *testing.T) {
 	hubtest.Equal(t, "status", hq.Order("forgotten").Status, client.Preparing)
 
 	hubtest.Must(hq.Admin.Cancel(t.Context(), "forgotten", "never made"))(t)
-	hubtest.Equal(t, "open alerts", len(hq.openAlerts("")), 0)
+	hubtest.Equal(t, "open alerts", len(hq.OpenAlerts("")), 0)
 	hq.awaitMail("Unfinished orders resolved")
 }
 
@@ -117,7 +112,7 @@ func TestTheGraceLetsALatePaymentAndALateOrderInFirst(t *testing.T) {
 	hq.AwaitStatus("fresh", client.Cancelled)
 	hubtest.Equal(t, "late payment", hubtest.Must(hq.app.Pay(t.Context(), "paid-late", hubtest.PaymentFor("paid-late")))(t).Result, client.Applied)
 	hubtest.Equal(t, "late order", hq.app.PlaceUnpaid("placed-late", shop.ID).Status, client.Paid)
-	hubtest.Equal(t, "alerts", len(hq.openAlerts("")), 0)
+	hubtest.Equal(t, "alerts", len(hq.OpenAlerts("")), 0)
 
 	hq.Stop()
 	started := time.Now().Truncate(time.Millisecond)
@@ -183,7 +178,7 @@ func TestThePaymentCheckComesBeforeACancellation(t *testing.T) {
 	hq.whileStopped("UPDATE messages SET since = since - 120000")
 	hubtest.Equal(t, "reason after two minutes", hq.AwaitStatus("unanswered", client.Cancelled).CancelReason, "payment_timeout")
 	hq.awaitMail("could not say whether they were paid", "kiosk", "unanswered")
-	hubtest.Equal(t, "the orders in the alert", fmt.Sprint(hq.openAlerts(alert.CheckFailed)[0].Orders), "[unanswered]")
+	hubtest.Equal(t, "the orders in the alert", fmt.Sprint(hq.OpenAlerts(alert.CheckFailed)[0].Orders), "[unanswered]")
 }
 
 func TestALatePaymentIsOwedBackOnceAndAlertsUntilItIsRefunded(t *testing.T) {
@@ -201,8 +196,8 @@ func TestALatePaymentIsOwedBackOnceAndAlertsUntilItIsRefunded(t *testing.T) {
 	}
 	app.AwaitEvent("A-1", "refund.due")
 	hq.awaitMail("Payments must be given back", "A-1", "18.00 CNY")
-	hq.answerTo(http.MethodPost, "/v1/alerts/"+hq.openAlerts(alert.PaymentReturned)[0].ID+"/ack")
-	hubtest.Equal(t, "open alerts", len(hq.openAlerts("")), 0)
+	hq.answerTo(http.MethodPost, "/v1/alerts/"+hq.OpenAlerts(alert.PaymentReturned)[0].ID+"/ack")
+	hubtest.Equal(t, "open alerts", len(hq.OpenAlerts("")), 0)
 
 	hq.whileStopped("UPDATE refunds SET created_at = created_at - 3601000")
 	hq.awaitMail("Refunds overdue", "kiosk", "A-1")
@@ -223,6 +218,6 @@ func TestASecondOrAShortPaymentAlerts(t *testing.T) {
 		hubtest.Equal(t, "owed for "+order, out.Order.RefundDue, amount)
 	}
 	hq.awaitMail("Payments must be given back", "twice", "short")
-	hubtest.Equal(t, "incidents", len(hq.openAlerts("")), 1)
+	hubtest.Equal(t, "incidents", len(hq.OpenAlerts("")), 1)
 	hubtest.Equal(t, "the order that was paid short", hq.Order("short").Status, client.Unpaid)
 }

@@ -140,7 +140,7 @@ func TestAReplayNeverHasAnOrderMadeTwiceOrAfterItsCancellation(t *testing.T) {
 	shop.AwaitEvent("cancelled", "order.cancelled")
 	hubtest.Equal(t, "orders to make", len(shop.Taken("", "order.paid")), 0)
 	hubtest.Equal(t, "open dead letters", len(hq.deadLetters()), 0)
-	hubtest.Equal(t, "open alerts", len(hq.openAlerts("")), 0)
+	hubtest.Equal(t, "open alerts", len(hq.OpenAlerts("")), 0)
 }
 
 func TestAnOrdersNextEventPassesItsDeadLetter(t *testing.T) {
@@ -193,7 +193,7 @@ func TestAPaymentWhoseOrderNeverComesIsOwedBack(t *testing.T) {
 	hq.awaitMail("A-1", "payment", "owed back")
 	hubtest.Equal(t, "refund", app.AwaitEvent("A-1", "refund.due").Refund.Amount, "18.00")
 	hubtest.Refused(t, hq.Admin.Replay(t.Context(), d.ID), http.StatusConflict, "replay_refused")
-	hubtest.Equal(t, "open alerts after the refusal", len(hq.openAlerts(alert.DeadLettered)), 1)
+	hubtest.Equal(t, "open alerts after the refusal", len(hq.OpenAlerts(alert.DeadLettered)), 1)
 
 	// The money is on its way back, so it cannot pay for the order too.
 	hubtest.Equal(t, "status of the late order", app.PlacePaid("A-1", shop.ID).Status, client.Unpaid)

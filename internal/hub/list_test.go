@@ -24,7 +24,7 @@ func TestListsFilterAndSearch(t *testing.T) {
 	today := mini.PlacePaid("a", "riverside").BusinessDay
 	mini.PlaceUnpaid("b", "riverside")
 	kiosk.PlacePaid("c", "hilltop")
-	d := paidTea("d", "riverside")
+	d := hubtest.PaidTea("d", "riverside")
 	d.Customer.Phone, d.Payment.ID = "+86 139-1111-0042", "4200 001%"
 	hubtest.Must(kiosk.Place(ctx, d))(t)
 	riverside.Move("d", client.Paid, client.Ready)
@@ -75,7 +75,7 @@ func TestPagesNeitherSkipNorRepeatWhileMoreArrives(t *testing.T) {
 	ctx, app := t.Context(), hq.App("mini")
 	add := func(i int) error {
 		id := orderID(i)
-		return errors.Join(errOf(hq.Admin.PutStore(ctx, id, client.StoreSettings{Receiver: "pull"})), errOf(app.Place(ctx, paidTea(id, id))),
+		return errors.Join(errOf(hq.Admin.PutStore(ctx, id, client.StoreSettings{Receiver: "pull"})), errOf(app.Place(ctx, hubtest.PaidTea(id, id))),
 			errOf(app.Refund(ctx, id, client.NewRefund{ID: id, Amount: "1"})))
 	}
 	count := 52

@@ -44,7 +44,7 @@ func (h *Hub) listen(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listen: %w", err)
 	}
-	h.URL = LocalURL(listener.Addr().String(), h.Config.TLS)
+	h.URL = localURL(listener.Addr().String(), h.Config.TLS)
 	serve := server.Serve
 	if server.TLSConfig != nil {
 		serve = func(l net.Listener) error { return server.ServeTLS(l, "", "") }
@@ -57,8 +57,8 @@ func (h *Hub) listen(context.Context) error {
 	return nil
 }
 
-// LocalURL is how this machine reaches a hub that listens on address.
-func LocalURL(address string, certificate config.TLS) string {
+// localURL is how this machine reaches a hub that listens on address.
+func localURL(address string, certificate config.TLS) string {
 	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}

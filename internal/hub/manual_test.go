@@ -81,7 +81,7 @@ func TestTheStandardWebhooksJavaScriptPackageVerifiesAPush(t *testing.T) {
 	hq := hubtest.Start(t)
 	app, shop := hq.App("mini"), hq.PushStore("riverside")
 	rotated := hubtest.Must(hq.Admin.RotateStore(t.Context(), shop.ID, time.Hour))(t)
-	o := paidTea("A-1", shop.ID)
+	o := hubtest.PaidTea("A-1", shop.ID)
 	o.Customer, o.Note = client.Customer{}, "少冰 🧋 <b>&\u2028"
 	hubtest.Must(app.Place(t.Context(), o))(t)
 	push := shop.AwaitEvent("A-1", "order.paid")

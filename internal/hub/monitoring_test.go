@@ -29,9 +29,9 @@ func TestABacklogShowsInStatusAndMetricsAndAlerts(t *testing.T) {
 		hq.app.PlacePaid(fmt.Sprint("A-", i), slow.ID)
 	}
 	hq.awaitMail("piling up", "slow", "4 messages waiting", "A-0")
-	hubtest.Await(t, "the mail to be noted", func() bool { return hq.status().Alerts.Channels[0].Waiting == 0 })
+	hubtest.Await(t, "the mail to be noted", func() bool { return hq.Status().Alerts.Channels[0].Waiting == 0 })
 
-	status := hq.status()
+	status := hq.Status()
 	queue := status.Queues[slices.IndexFunc(status.Queues, func(q web.QueueStatus) bool { return q.Name == "push.slow" })]
 	shop := status.Stores[slices.IndexFunc(status.Stores, func(s web.StoreStatus) bool { return s.ID == "slow" })]
 	if queue.Depth != 4 || queue.OldestAgeSeconds <= 0 || shop.Depth != 4 || shop.OldestAgeSeconds <= 0 ||
@@ -71,7 +71,7 @@ func TestABacklogShowsInStatusAndMetricsAndAlerts(t *testing.T) {
 func TestStatusAndCheckSayWhenNoChannelIsSet(t *testing.T) {
 	t.Parallel()
 	hq := alertedHQ{HQ: hubtest.Start(t)}
-	status, checked := hq.status(), hubtest.Must(hq.Run("check"))(t)
+	status, checked := hq.Status(), hubtest.Must(hq.Run("check"))(t)
 	for _, said := range []string{strings.Join(status.Warnings, " "), checked} {
 		if !strings.Contains(said, "no alert channel") || !status.Alerts.NoChannel {
 			t.Errorf("got %q and %+v", said, status.Alerts)
@@ -91,14 +91,14 @@ func TestFailingChannelsShowTheirAnswerButNoSecretAndRaiseNothing(t *testing.T) 
 	hq.app.PlacePaid("A-1", shop.ID)
 	hq.awaitDeadLetter("A-1")
 	hubtest.Await(t, "each failure in the status", func() bool {
-		a := hq.status().Alerts
+		a := hq.Status().Alerts
 		return a.Heartbeat.LastError != "" && !slices.ContainsFunc(a.Channels, func(c alert.ChannelStatus) bool { return c.LastError == "" || c.Waiting != 1 })
 	})
 	tested := hq.answerTo(http.MethodPost, "/v1/alerts/test")
 	if !holdsAllParts(tested, []string{"535", "reach DingTalk"}) || strings.Contains(tested, `"ok":true`) {
 		t.Errorf("got %s", tested)
 	}
-	hubtest.Equal(t, "incidents", len(hq.openAlerts("")), 1)
+	hubtest.Equal(t, "incidents", len(hq.OpenAlerts("")), 1)
 
 	shown := tested + hq.answerTo(http.MethodGet, "/v1/status") + hq.answerTo(http.MethodGet, "/v1/alerts") + hq.answerTo(http.MethodGet, "/metrics")
 	hq.Restart("alerts.email.password: " + fakealert.MailPassword)

@@ -27,9 +27,9 @@ func TestAPushStoreGoesOfflineAndGetsEverythingWhenItIsBack(t *testing.T) {
 	hubtest.Refused(t, err, http.StatusConflict, "store_unavailable")
 	hubtest.Equal(t, "an order whose money is taken", hq.app.PlacePaid("A-2", shop.ID).Status, client.Paid)
 	hq.Restart()
-	hubtest.Equal(t, "state after a restart", string(hq.status().Stores[0].State), "offline")
+	hubtest.Equal(t, "state after a restart", string(hq.Status().Stores[0].State), "offline")
 	hubtest.Await(t, "both orders in one incident", func() bool {
-		open := hq.openAlerts("")
+		open := hq.OpenAlerts("")
 		return len(open) == 1 && open[0].OrderCount == 2
 	})
 
@@ -74,7 +74,7 @@ func TestAStoreThatRefusesOneOrderIsNotOffline(t *testing.T) {
 	})
 	hq.app.PlacePaid("A-1", shop.ID)
 	hubtest.Await(t, "pings", func() bool { return len(shop.Taken("", "ping")) > 2 })
-	hubtest.Equal(t, "state", string(hq.status().Stores[0].State), "open")
+	hubtest.Equal(t, "state", string(hq.Status().Stores[0].State), "open")
 	hubtest.Equal(t, "alerts", hq.answerTo(http.MethodGet, "/v1/alerts"), `{"items":[],"next":null}`+"\n")
 }
 
@@ -85,7 +85,7 @@ func TestAPullStoreThatIsSwitchedOffAlertsOnlyOnceOrdersWait(t *testing.T) {
 	hubtest.Must(shop.Feed(t.Context(), 600*time.Millisecond))(t)
 	hq.awaitState(shop.ID, "offline")
 	hubtest.Await(t, "the state to be saved", func() bool { return strings.Contains(hq.Log(), "offline=true") })
-	hubtest.Equal(t, "alerts at night", len(hq.openAlerts("")), 0)
+	hubtest.Equal(t, "alerts at night", len(hq.OpenAlerts("")), 0)
 
 	hq.app.PlacePaid("A-1", shop.ID)
 	hq.awaitMail("Store offline", "A-1")
@@ -157,7 +157,7 @@ func TestFortyStoresFailTogether(t *testing.T) {
 	}
 	awaitNamed("Store offline")
 	t.Logf("all named after %s, in %d messages", time.Since(began), len(robot.Posts()))
-	hubtest.Equal(t, "incidents", len(hq.openAlerts("")), 40)
+	hubtest.Equal(t, "incidents", len(hq.OpenAlerts("")), 40)
 
 	tills.Answer(http.StatusOK)
 	awaitNamed("Store back online")
@@ -176,7 +176,7 @@ func TestAStoresOwnTroubleAlerts(t *testing.T) {
 		hubtest.Check(t, shop.Trouble(t.Context(), shop.ID, trouble))
 		hq.awaitMail("滨江店 (riverside)", strings.ReplaceAll(trouble, "\n", " "))
 	}
-	hubtest.Equal(t, "incidents", len(hq.openAlerts(alert.StoreTrouble)), 1)
+	hubtest.Equal(t, "incidents", len(hq.OpenAlerts(alert.StoreTrouble)), 1)
 	hubtest.Check(t, shop.Trouble(t.Context(), shop.ID, ""))
 	hq.awaitMail("Store fault resolved")
 }

@@ -23,7 +23,7 @@ func TestADoubleTapMakesOneOrder(t *testing.T) {
 	var created atomic.Int64
 	for range 2 {
 		atOnce(t, 20, func(int) error {
-			out, err := app.Place(t.Context(), paidTea("A-1", shop.ID))
+			out, err := app.Place(t.Context(), hubtest.PaidTea("A-1", shop.ID))
 			if out.Status == 201 {
 				created.Add(1)
 			}
@@ -115,7 +115,7 @@ func TestPickupNumbersRunWithoutGapsForEachStoreAndDay(t *testing.T) {
 	stores := []string{hq.PullStore("riverside").ID, hq.PullStore("hilltop").ID}
 	app.PlacePaid("first", "riverside")
 	atOnce(t, 120, func(i int) error {
-		o := paidTea(orderID(i), stores[i%2])
+		o := hubtest.PaidTea(orderID(i), stores[i%2])
 		switch i % 6 {
 		case 2:
 			o.Payment = nil

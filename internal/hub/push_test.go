@@ -156,7 +156,7 @@ func TestAnAppThatFailsAtRandomHearsEachOrderInOrder(t *testing.T) {
 	const orders = 40
 	atOnce(t, orders, func(i int) error {
 		id := orderID(i)
-		return errors.Join(errOf(app.Place(ctx, paidTea(id, shop.ID))),
+		return errors.Join(errOf(app.Place(ctx, hubtest.PaidTea(id, shop.ID))),
 			errOf(shop.Report(ctx, id, client.Report{From: client.Paid, To: client.Accepted})),
 			errOf(app.Refund(ctx, id, client.NewRefund{ID: id, Amount: "1"})),
 			errOf(shop.Report(ctx, id, client.Report{From: client.Accepted, To: client.Ready})),

@@ -87,7 +87,7 @@ func checkConfinement(t *testing.T, hq queuedHQ, dial func(...nats.Option) *hubt
 	hq.trade("after")
 	hubtest.Equal(t, "the other app's order", hq.Order("theirs").Status, client.Unpaid)
 	hubtest.Equal(t, "dead letters", fmt.Sprint(hq.deadLetters()), "[]")
-	hubtest.Equal(t, "gaps", len(hq.openAlerts(alert.IntakeGap)), 0)
+	hubtest.Equal(t, "gaps", len(hq.OpenAlerts(alert.IntakeGap)), 0)
 }
 
 func TestAnAppHearsNothingOfAnother(t *testing.T) {

@@ -80,7 +80,7 @@ func TestTheHubWaitsOutALostCluster(t *testing.T) {
 	hq.queue.Send("after", createPaid("after", hq.shop.ID))
 	hq.shop.AwaitEvent("after", "order.paid")
 	hubtest.Equal(t, "what the second hub has read", len(second.deadLetters()), 0)
-	hubtest.Equal(t, "gaps", len(hq.openAlerts(alert.IntakeGap)), 0)
+	hubtest.Equal(t, "gaps", len(hq.OpenAlerts(alert.IntakeGap)), 0)
 }
 
 func TestAClustersOperatorAndAppsCannotLoseOrdersUnseen(t *testing.T) {
@@ -170,6 +170,6 @@ func TestARestoreBringsBackWhatWasQueuedOnAClusterSinceTheBackup(t *testing.T) {
 		hubtest.Await(t, "the push", func() bool { return len(hq.shop.Taken("paid", "order.paid")) > before })
 		hubtest.Equal(t, "the event's id", hq.shop.Taken("paid", "order.paid")[before].ID, pushed)
 		hubtest.Equal(t, "the refund's id", hubtest.Must(hq.app.Refunds(t.Context(), "due"))(t)[0].ID, refund)
-		hubtest.Equal(t, "gaps", len(hq.openAlerts(alert.IntakeGap)), 0)
+		hubtest.Equal(t, "gaps", len(hq.OpenAlerts(alert.IntakeGap)), 0)
 	}
 }

@@ -99,7 +99,7 @@ func (f *flood) check(hq queuedHQ) {
 	hubtest.Equal(t, "event ids", len(events), f.orders)
 	hubtest.Equal(t, "owed", hq.owed(), "")
 	hubtest.Equal(t, "dead letters", len(hq.deadLetters()), 0)
-	hubtest.Equal(t, "gaps", len(hq.openAlerts(alert.IntakeGap)), 0)
+	hubtest.Equal(t, "gaps", len(hq.OpenAlerts(alert.IntakeGap)), 0)
 }
 
 func TestRepeatedAndShuffledMessagesGiveEachOrderOnceThroughKills(t *testing.T) {

@@ -50,13 +50,13 @@ func (hq queuedHQ) trade(id string) {
 func (hq alertedHQ) awaitAlert(cause alert.Cause) alert.Incident {
 	hq.T.Helper()
 	var open []alert.Incident
-	hubtest.Await(hq.T, "the alert "+string(cause), func() bool { open = hq.openAlerts(cause); return len(open) > 0 })
+	hubtest.Await(hq.T, "the alert "+string(cause), func() bool { open = hq.OpenAlerts(cause); return len(open) > 0 })
 	return open[0]
 }
 
 func (hq alertedHQ) awaitNoAlert(cause alert.Cause) {
 	hq.T.Helper()
-	hubtest.Await(hq.T, "the end of the alert "+string(cause), func() bool { return len(hq.openAlerts(cause)) == 0 })
+	hubtest.Await(hq.T, "the end of the alert "+string(cause), func() bool { return len(hq.OpenAlerts(cause)) == 0 })
 }
 
 // owed lists the refunds that are due, each as "payment amount reason".
@@ -72,13 +72,12 @@ func (hq alertedHQ) owed() string {
 
 func (hq queuedHQ) unread() int {
 	hq.T.Helper()
-	queues := hq.status().Queues
+	queues := hq.Status().Queues
 	return queues[slices.IndexFunc(queues, func(q web.QueueStatus) bool { return q.Name == "intake" })].Depth
 }
 
 func createPaid(id, store string) string {
-	o := hubtest.Tea(id, store)
-	o.Payment = new(hubtest.PaymentFor(id))
+	o := hubtest.PaidTea(id, store)
 	return hubtest.Envelope("create", o)
 }
 
@@ -101,7 +100,7 @@ func TestQueuedCommandsMayComeBeforeTheirOrder(t *testing.T) {
 	hq.shop.AwaitEvent("paid", "order.paid")
 	hq.app.AwaitEvent("paid", "order.created")
 	hubtest.Equal(t, "dead letters", len(hq.deadLetters()), 0)
-	hubtest.Equal(t, "gaps", len(hq.openAlerts(alert.IntakeGap)), 0)
+	hubtest.Equal(t, "gaps", len(hq.OpenAlerts(alert.IntakeGap)), 0)
 }
 
 func TestQueuedCommandsWhoseOrderNeverComesAreDeadLetters(t *testing.T) {

@@ -45,12 +45,6 @@ func atOnce(t *testing.T, n int, call func(i int) error) {
 
 func orderID(i int) string { return "A-" + strconv.Itoa(i) }
 
-func paidTea(id, store string) client.NewOrder {
-	o := hubtest.Tea(id, store)
-	o.Payment = new(hubtest.PaymentFor(id))
-	return o
-}
-
 // listed names each of some things, with spaces between.
 func listed[T any](items []T, name func(T) string) string {
 	names := make([]string, len(items))

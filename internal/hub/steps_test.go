@@ -61,7 +61,7 @@ func TestFourReportsEndTheSameInAll24Orders(t *testing.T) {
 	steps := []string{client.Paid, client.Accepted, client.Preparing, client.Ready, client.Completed}
 	atOnce(t, 24, func(n int) error {
 		id, left := orderID(n), []int{0, 1, 2, 3}
-		err := errOf(app.Place(t.Context(), paidTea(id, shop.ID)))
+		err := errOf(app.Place(t.Context(), hubtest.PaidTea(id, shop.ID)))
 		for len(left) > 0 {
 			pick := n % len(left)
 			report := client.Report{From: steps[left[pick]], To: steps[left[pick]+1]}
@@ -122,7 +122,7 @@ func TestAStoreThatMadeACancelledOrderRaisesAnAlert(t *testing.T) {
 		hubtest.Refused(t, errOf(shop.Report(t.Context(), "A-"+to, client.Report{From: client.Paid, To: to})), 409, "status_conflict")
 	}
 	hq.awaitMail("A-ready")
-	hubtest.Equal(t, "the alerts' orders", listed(hq.openAlerts(alert.MadeAfterCancel), func(i alert.Incident) string { return fmt.Sprint(i.Orders) }), "[A-ready]")
+	hubtest.Equal(t, "the alerts' orders", listed(hq.OpenAlerts(alert.MadeAfterCancel), func(i alert.Incident) string { return fmt.Sprint(i.Orders) }), "[A-ready]")
 }
 
 func TestWhoMayCancelUntilWhen(t *testing.T) {
@@ -160,7 +160,7 @@ func TestOfAnAcceptAndACancelAtOnceOneWins(t *testing.T) {
 	hq := hubtest.Start(t)
 	ctx, app, shop := t.Context(), hq.App("mini"), hq.PushStore("riverside")
 	const orders = 40
-	atOnce(t, orders, func(i int) error { return errOf(app.Place(ctx, paidTea(orderID(i), shop.ID))) })
+	atOnce(t, orders, func(i int) error { return errOf(app.Place(ctx, hubtest.PaidTea(orderID(i), shop.ID))) })
 	var won [2 * orders]bool
 	atOnce(t, len(won), func(i int) error {
 		if id := orderID(i / 2); i%2 == 0 {

@@ -2,6 +2,7 @@ package hubtest
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,6 +48,16 @@ func Refused(t testing.TB, err error, status int, code string) *client.Problem {
 		t.Fatalf("got %v, want HTTP %d %s", err, status, code)
 	}
 	return p
+}
+
+// WantError ends the test unless err says all of parts.
+func WantError(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("got %v, want an error with %q", err, part)
+		}
+	}
 }
 
 // Await returns once holds does, and ends the test if that takes too long.

@@ -79,6 +79,13 @@ func PaymentFor(id string) client.NewPayment {
 	return client.NewPayment{ID: "pay-" + id, Amount: "18.00"}
 }
 
+// PaidTea is a Tea with its payment.
+func PaidTea(id, store string) client.NewOrder {
+	o := Tea(id, store)
+	o.Payment = new(PaymentFor(id))
+	return o
+}
+
 // PlaceUnpaid has an app place a Tea.
 func (p *Party) PlaceUnpaid(id, store string) client.Order {
 	p.hq.T.Helper()
@@ -88,9 +95,7 @@ func (p *Party) PlaceUnpaid(id, store string) client.Order {
 // PlacePaid has an app place a Tea with its payment.
 func (p *Party) PlacePaid(id, store string) client.Order {
 	p.hq.T.Helper()
-	o := Tea(id, store)
-	o.Payment = new(PaymentFor(id))
-	return Must(p.Place(p.hq.T.Context(), o))(p.hq.T).Order
+	return Must(p.Place(p.hq.T.Context(), PaidTea(id, store)))(p.hq.T).Order
 }
 
 // Move has a store report a step.

@@ -10,6 +10,16 @@ import (
 	"orderhub/internal/db"
 )
 
+// The routes, whose names are stored. A queue is named after its route.
+const (
+	StoreRoute  = "push"   // events for a store
+	AppRoute    = "app"    // events for an app
+	CheckRoute  = "check"  // payment checks for an app
+	HeldRoute   = "held"   // commands that came early
+	AlertRoute  = "alerts" // news for an alert channel
+	IntakeRoute = "intake" // the queue entrance, which has only dead letters here
+)
+
 // Message is one piece of work.
 type Message struct {
 	// Queue is its route's name, or that and a receiver: "held", "push.riverside".

@@ -42,7 +42,7 @@ func (o *Outbox) Resync() {
 	now := time.Now()
 	for _, e := range all {
 		o.mu.Lock()
-		switch due := latest(e.NextAt, e.publishedAt); {
+		switch due := Later(e.NextAt, e.publishedAt); {
 		case e.state == waiting:
 			o.advance(e.queue, e.Order)
 		case (e.state == published || e.state == lent) && now.Sub(due) > lostAfter:
@@ -79,7 +79,7 @@ func (o *Outbox) expiry(e *entry) time.Time {
 	if e.Limits.MaxAge == 0 || e.state == ended || o.parked[e.Order] {
 		return time.Time{}
 	}
-	return latest(e.since.Add(e.Limits.MaxAge), o.grace.Until(e.since))
+	return Later(e.since.Add(e.Limits.MaxAge), o.grace.Until(e.since))
 }
 
 func (o *Outbox) expired(e *entry, now time.Time) bool {
@@ -130,7 +130,8 @@ func (o *Outbox) expire(tx *db.Tx, e *entry) error {
 	return o.giveUp(tx, e, MaxAge)
 }
 
-func latest(a, b time.Time) time.Time {
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxText is the longest text in any field, in characters.
-const MaxText = 500
+// maxText is the longest text in any field, in characters.
+const maxText = 500
 
 // IsID reports whether id is 1 to 64 of A-Za-z0-9_-, and so safe in a subject or a path.
 func IsID(id string) bool {
@@ -29,10 +29,10 @@ func CheckID(field, id string) error {
 	return nil
 }
 
-// CheckText refuses a text past MaxText.
+// CheckText refuses a text past maxText.
 func CheckText(field, text string) error {
-	if len(text) > MaxText && utf8.RuneCountInString(text) > MaxText {
-		return Invalid(field, "is longer than %d characters", MaxText)
+	if len(text) > maxText && utf8.RuneCountInString(text) > maxText {
+		return Invalid(field, "is longer than %d characters", maxText)
 	}
 	return nil
 }

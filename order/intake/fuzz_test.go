@@ -31,8 +31,7 @@ func FuzzQueueMessage(f *testing.F) {
 	handle := intake.Handler(h.Outbox, h.Parties, h.Orders)
 
 	for _, id := range []string{"new", "open", "taken", "*"} {
-		tea := hubtest.Tea(id, "riverside")
-		tea.Payment = new(hubtest.PaymentFor(id))
+		tea := hubtest.PaidTea(id, "riverside")
 		for _, message := range []string{
 			hubtest.Envelope("create", tea), hubtest.Envelope("pay", tea.Payment), `{"op": "cancel", "data": {"reason": "r"}}`,
 			`{"op": "PAY", "id": 7, "amount": 1.50, "paid_at": "2027-01-04T12:30:00+08:00"}`,

@@ -28,7 +28,7 @@ var Schema string
 
 const (
 	// queue names the entrance among the backlogs, and is its dead letters' route and kind.
-	queue = "intake"
+	queue = outbox.IntakeRoute
 
 	retryAfter = 500 * time.Millisecond
 	// downAfter is long enough for a cluster to elect new leaders without an alert.

@@ -160,9 +160,8 @@ func TestTheAdminCommandLetsALockedOutUserBackIn(t *testing.T) {
 func TestTheAdminCommandMigratesNothing(t *testing.T) {
 	t.Parallel()
 	hq := hubtest.Prepare(t)
-	database := hub.DatabasePath(hq.DataDir())
 	hubtest.Check(t, os.Mkdir(hq.DataDir(), 0o700))
-	hubtest.Check(t, hubtest.Must(db.Open(database, hub.Migrations[:len(hub.Migrations)-1], slog.New(slog.DiscardHandler)))(t).Close())
+	hubtest.Check(t, hubtest.Must(db.Open(hq.Database(), hub.Migrations[:len(hub.Migrations)-1], slog.New(slog.DiscardHandler)))(t).Close())
 	if output, err := hq.Run("admin", "list"); err == nil || !strings.Contains(output, "start the hub with this program first") {
 		t.Errorf("with an older schema: %v: %s", err, output)
 	}

@@ -130,8 +130,8 @@ func find(t *testing.T, pattern, text string) string {
 func placeDeadLetter(t *testing.T, hq *hubtest.HQ, app, shop *hubtest.Party, id string) {
 	t.Helper()
 	shop.Answer(http.StatusBadGateway)
-	o := hubtest.Tea(id, shop.ID)
-	o.Payment, o.Limits = new(hubtest.PaymentFor(id)), &client.Limits{MaxDeliver: new(2)}
+	o := hubtest.PaidTea(id, shop.ID)
+	o.Limits = &client.Limits{MaxDeliver: new(2)}
 	hubtest.Must(app.Place(t.Context(), o))(t)
 	hq.AwaitHistory(id, "dead_letter")
 	shop.Answer(http.StatusNoContent)

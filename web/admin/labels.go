@@ -1,11 +1,9 @@
 package admin
 
 import (
-	"strings"
-	"unicode"
-
 	"orderhub/internal/outbox"
 	"orderhub/internal/party"
+	"orderhub/internal/phone"
 	"orderhub/order"
 	"orderhub/store"
 	"orderhub/web/admin/account"
@@ -141,19 +139,4 @@ var detailedRefusals = map[string]words.Phrase{
 	"ping_failed":            "The store did not take the test push.",
 }
 
-// maskPhone leaves the last four digits, which are what people search by.
-func maskPhone(phone string) string {
-	digits := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsDigit(r) {
-			return r
-		}
-		return -1
-	}, phone))
-	switch {
-	case phone == "":
-		return ""
-	case len(digits) <= 4:
-		return "••••"
-	}
-	return "•••• " + string(digits[len(digits)-4:])
-}
+func maskPhone(number string) string { return phone.Mask(number, "•••• ") }

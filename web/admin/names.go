@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"orderhub/internal/outbox"
 	"orderhub/internal/party"
 	"orderhub/order"
 	"orderhub/web/admin/account"
@@ -40,15 +41,15 @@ func (v *visit) actorName(a order.Actor) string {
 // queueName says whose messages wait on a queue.
 func (v *visit) queueName(queue string) string {
 	switch route, receiver, _ := strings.Cut(queue, "."); route {
-	case order.StoreRoute:
+	case outbox.StoreRoute:
 		return v.pages.nameOf(party.Store, receiver)
-	case "app", "check":
+	case outbox.AppRoute, outbox.CheckRoute:
 		return v.pages.nameOf(party.App, receiver)
-	case "alerts":
+	case outbox.AlertRoute:
 		return v.labels().channel(receiver)
-	case "held":
+	case outbox.HeldRoute:
 		return v.T("Messages that came early")
-	case "intake":
+	case outbox.IntakeRoute:
 		return v.T("Queue entrance")
 	}
 	return queue

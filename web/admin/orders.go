@@ -14,8 +14,6 @@ import (
 // inProgress is the tab of all orders that are paid and not yet finished.
 const inProgress = "in-progress"
 
-var inProgressStatuses = []order.Status{order.Paid, order.Accepted, order.Preparing, order.Ready}
-
 type orderRow struct {
 	*order.Order
 	Content   order.Content
@@ -48,7 +46,7 @@ func (v *visit) orderFilter() (f order.Filter, err error) {
 	switch name := v.query("status"); name {
 	case "":
 	case inProgress:
-		f.Statuses = inProgressStatuses
+		f.Statuses = order.InProgress()
 	default:
 		status, err := order.ParseStatus("status", name)
 		if err != nil {
@@ -65,7 +63,7 @@ func (v *visit) orderFilter() (f order.Filter, err error) {
 }
 
 func (h *health) inProgress() (count int) {
-	for _, status := range inProgressStatuses {
+	for _, status := range order.InProgress() {
 		count += h.Orders.Open[status.String()]
 	}
 	return count
@@ -112,38 +110,12 @@ type orderPage struct {
 	AppName     string
 	Situation   situation
 	Progress    []milestone
-	Lines       []orderLine
+	Lines       []order.Line
 	Timeline    []moment
 	Later       string
 	Upcoming    []moment
 	DeadLetters []deadLetter
 	Buttons     []button
-	// Kept is what was received and is not owed back.
-	Kept order.Amount
-}
-
-// orderLine is an item with its options, or an adjustment.
-type orderLine struct {
-	order.Item
-	Sum order.Amount
-}
-
-func linesOf(c order.Currency, content order.Content) (lines []orderLine) {
-	amount := func(n order.Number) order.Amount {
-		a, _ := c.Parse("", n) // checked when the order was placed
-		return a
-	}
-	for _, item := range content.Items {
-		each := amount(item.UnitPrice)
-		for _, option := range item.Options {
-			each += amount(option.Price)
-		}
-		lines = append(lines, orderLine{item, each * order.Amount(item.Quantity)})
-	}
-	for _, adjustment := range content.Adjustments {
-		lines = append(lines, orderLine{order.Item{Name: adjustment.Name}, amount(adjustment.Amount)})
-	}
-	return lines
 }
 
 func (p *Pages) showOrder(v *visit) error {
@@ -172,15 +144,9 @@ func (p *Pages) showOrder(v *visit) error {
 		Progress: v.progress(o, history.Items), Timeline: v.timeline(o, history.Items), Upcoming: v.upcoming(o),
 		DeadLetters: letters.Items, Buttons: v.orderButtons(o),
 	}
-	page.Lines = linesOf(o.Currency, page.Content)
+	page.Lines = page.Content.Lines(o.Currency)
 	if history.Next != 0 {
 		page.Later = v.with("after", strconv.FormatInt(history.Next, 10))
-	}
-	for _, payment := range o.Payments {
-		page.Kept += payment.Amount
-	}
-	for _, refund := range o.Refunds {
-		page.Kept -= refund.Amount
 	}
 	return show(v, v.T("Order %s", o.ID), "order", page)
 }

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"embed"
 	"fmt"
 	"html/template"
@@ -17,6 +16,7 @@ import (
 	"orderhub/internal/problem"
 	"orderhub/web/admin/account"
 	"orderhub/web/admin/words"
+	"orderhub/web/guard"
 )
 
 //go:embed templates assets
@@ -188,15 +188,7 @@ func send[T any](v *visit, status int, name string, data T) error {
 }
 
 // assetVersion changes with the assets, so that browsers may keep each for ever.
-var assetVersion = sync.OnceValue(func() string {
-	sum := sha256.New()
-	entries, _ := files.ReadDir("assets") // they are part of the program
-	for _, entry := range entries {
-		content, _ := files.ReadFile("assets/" + entry.Name())
-		sum.Write(content)
-	}
-	return fmt.Sprintf("%.6x", sum.Sum(nil))
-})
+var assetVersion = sync.OnceValue(func() string { return guard.Version(files) })
 
 func assetURL(name string) string { return "/assets/" + name + "?v=" + assetVersion() }
 

@@ -2,13 +2,11 @@ package admin
 
 import (
 	"html/template"
-	"slices"
 	"strconv"
 	"time"
 
 	"orderhub/alert"
 	"orderhub/internal/db"
-	"orderhub/internal/outbox"
 	"orderhub/internal/party"
 	"orderhub/internal/problem"
 	"orderhub/order"
@@ -51,7 +49,7 @@ func (p *Pages) showStore(v *visit) error {
 	if err != nil {
 		return err
 	}
-	orders, err := p.Orders.List(v.ctx, v.by(), order.Filter{Store: s.ID, Statuses: inProgressStatuses}, db.Page{Limit: storeOrdersShown})
+	orders, err := p.Orders.List(v.ctx, v.by(), order.Filter{Store: s.ID, Statuses: order.InProgress()}, db.Page{Limit: storeOrdersShown})
 	if err != nil {
 		return err
 	}
@@ -75,21 +73,6 @@ func (p *Pages) lastError(queue string) string {
 		return oldest[0].LastError
 	}
 	return ""
-}
-
-type appRow struct {
-	*party.Party
-	Backlog   outbox.Backlog
-	LastError string
-}
-
-func (p *Pages) showApps(v *visit) error {
-	var apps []appRow
-	for _, app := range slices.Backward(p.Parties.All(party.App)) {
-		queue := order.EventQueue(party.App, app.ID)
-		apps = append(apps, appRow{app, p.Outbox.Backlog(queue), p.lastError(queue)})
-	}
-	return show(v, v.T("Apps"), "apps", apps)
 }
 
 // lengthField offers a few lengths of time. zero names the length 0.

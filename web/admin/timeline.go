@@ -137,7 +137,7 @@ func (v *visit) upcoming(o *order.Order) (moments []moment) {
 		what, to := v.labels().message(m.Type), v.queueName(m.Queue)
 		next := moment{Text: v.T("“%s” is on its way to %s", what, to)}
 		switch wait := time.Until(m.NextAt); {
-		case m.Queue == "held":
+		case m.Queue == outbox.HeldRoute:
 			next.Text = v.T("“%s” is held until its turn", what)
 		case o.Is(order.Frozen):
 			next.Text = v.T("“%s” goes to %s once the order is released", what, to)

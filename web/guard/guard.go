@@ -2,6 +2,10 @@
 package guard
 
 import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -51,4 +55,21 @@ func Secure(r *http.Request, publicURL string) bool {
 	public, err := url.Parse(publicURL)
 	return err == nil && public.Scheme == "https" &&
 		strings.EqualFold(strings.TrimSuffix(public.Host, ":443"), strings.TrimSuffix(r.Host, ":443"))
+}
+
+// Hash is how a token is stored. Tokens are random, so a plain hash is enough to make a stolen database useless for logging in.
+func Hash(token string) []byte {
+	sum := sha256.Sum256([]byte(token))
+	return sum[:]
+}
+
+// Version changes with any of the program's embedded files, so that a browser can tell that its copy is old.
+func Version(files embed.FS) string {
+	sum := sha256.New()
+	_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error {
+		content, _ := files.ReadFile(path) // a folder has none
+		sum.Write(content)
+		return nil
+	})
+	return fmt.Sprintf("%.6x", sum.Sum(nil))
 }

@@ -10,6 +10,7 @@ import (
 	"orderhub/internal/problem"
 	"orderhub/order"
 	"orderhub/store"
+	"orderhub/web/guard"
 )
 
 // holdFor is how long a call for the state waits for a change. It is short,
@@ -27,7 +28,7 @@ type visit struct {
 // revision names all that a screen shows, and returns a context that ends when its orders change.
 func revision(st *station, shop store.Store) (string, context.Context) {
 	orders, current := st.watch()
-	rest := hash(fmt.Sprint(shop.Name, shop.State, shop.Pause, shop.Offline, shop.Trouble, shop.Receiver(), utcOffset(shop)))
+	rest := guard.Hash(fmt.Sprint(shop.Name, shop.State, shop.Pause, shop.Offline, shop.Trouble, shop.Receiver(), utcOffset(shop)))
 	return fmt.Sprintf("%s.%x", orders, rest[:6]), current
 }
 

@@ -2,10 +2,8 @@ package screen
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"embed"
 	"errors"
-	"fmt"
 	"html/template"
 	"io/fs"
 	"net/http"
@@ -16,6 +14,7 @@ import (
 	"golang.org/x/text/language"
 
 	"orderhub/internal/db"
+	"orderhub/web/guard"
 )
 
 //go:embed assets pages.html words.yaml
@@ -32,13 +31,7 @@ func must[T any](v T, err error) T {
 var templates = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(files, "pages.html")) })
 
 // build changes with any file that a screen has loaded.
-var build = sync.OnceValue(func() string {
-	sum := sha256.New()
-	for _, name := range append(must(fs.Glob(files, "assets/*")), "pages.html", "words.yaml") {
-		sum.Write(must(files.ReadFile(name)))
-	}
-	return fmt.Sprintf("%.6x", sum.Sum(nil))
-})
+var build = sync.OnceValue(func() string { return guard.Version(files) })
 
 // The languages, in the sequence of each entry of words.yaml.
 var (
@@ -119,7 +112,7 @@ func (s *Service) askForCode(w http.ResponseWriter, r *http.Request, status int,
 // confirmLink only asks, because a chat program fetches a link to preview it.
 func (s *Service) confirmLink(w http.ResponseWriter, r *http.Request) {
 	sc, err := db.Load(r.Context(), s.db, func(reader *db.Reader) (Screen, error) {
-		return invited(reader, proof{link: hash(r.PathValue("token"))})
+		return invited(reader, proof{link: guard.Hash(r.PathValue("token"))})
 	})
 	switch {
 	case errors.Is(err, errInvitationGone):

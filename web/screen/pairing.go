@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 	"orderhub/internal/db"
 	"orderhub/internal/problem"
 	"orderhub/order"
+	"orderhub/web/guard"
 )
 
 const (
@@ -61,11 +61,6 @@ type Invitation struct {
 	EndsAt time.Time
 }
 
-func hash(secret string) []byte {
-	sum := sha256.Sum256([]byte(secret))
-	return sum[:]
-}
-
 // Invite makes an invitation to become one of a store's screens. The name, such as "Bar", may be "".
 func (s *Service) Invite(by order.Actor, store string, kind Kind, name string) (Invitation, error) {
 	_, err := s.stores.Get(store)
@@ -87,7 +82,7 @@ func (s *Service) Invite(by order.Actor, store string, kind Kind, name string) (
 		return errors.Join(
 			tx.Exec("DELETE FROM screen_invitations WHERE ends_at <= ?", db.Millis(tx.Now)),
 			tx.Exec("INSERT INTO screen_invitations VALUES (?, ?, ?, ?, ?, ?)",
-				hash(token), hash(string(code)), store, kind, strings.TrimSpace(name), db.Millis(invitation.EndsAt)),
+				guard.Hash(token), guard.Hash(string(code)), store, kind, strings.TrimSpace(name), db.Millis(invitation.EndsAt)),
 		)
 	})
 	return invitation, err
@@ -127,7 +122,7 @@ func (s *Service) pair(p proof) (sc Screen, token string, err error) {
 		}
 		tx.OnCommit(func() { s.log.Info("screen paired", "store", sc.Store, "kind", sc.Kind, "screen", sc.ID) })
 		sc.ID, err = tx.Insert("INSERT INTO screens (token_hash, store, kind, name, paired_at, last_seen) VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
-			hash(token), sc.Store, sc.Kind, sc.Name, db.Millis(tx.Now))
+			guard.Hash(token), sc.Store, sc.Kind, sc.Name, db.Millis(tx.Now))
 		return err
 	})
 	return sc, token, err

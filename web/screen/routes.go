@@ -39,11 +39,11 @@ func (s *Service) Routes(stopping context.Context) chi.Router {
 	r.Use(guard.Pages(s.config.PublicURL))
 	r.Get("/", func(w http.ResponseWriter, r *http.Request) { s.askForCode(w, r, http.StatusOK, "") })
 	r.With(limited).Post("/", func(w http.ResponseWriter, r *http.Request) {
-		s.pairDevice(w, r, proof{code: hash(readCode(r.PostFormValue("code")))}, "wrongCode")
+		s.pairDevice(w, r, proof{code: guard.Hash(readCode(r.PostFormValue("code")))}, "wrongCode")
 	})
 	r.Get("/pair/{token}", s.confirmLink)
 	r.Post("/pair/{token}", func(w http.ResponseWriter, r *http.Request) {
-		s.pairDevice(w, r, proof{link: hash(r.PathValue("token"))}, "linkGone")
+		s.pairDevice(w, r, proof{link: guard.Hash(r.PathValue("token"))}, "linkGone")
 	})
 	r.Get("/assets/{file}", sendAsset)
 
@@ -80,7 +80,7 @@ func (s *Service) pairedAs(r *http.Request) (all []Screen, err error) {
 		if !strings.HasPrefix(cookie.Name, cookiePrefix) {
 			continue
 		}
-		found, err := s.screens(r.Context(), "token_hash = ?", hash(cookie.Value))
+		found, err := s.screens(r.Context(), "token_hash = ?", guard.Hash(cookie.Value))
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +96,7 @@ func (s *Service) admit(w http.ResponseWriter, r *http.Request, kind Kind) (visi
 	if err != nil {
 		return visit{}, errNotPaired
 	}
-	found, err := s.screens(r.Context(), "token_hash = ? AND store = ? AND kind = ?", hash(cookie.Value), store, kind)
+	found, err := s.screens(r.Context(), "token_hash = ? AND store = ? AND kind = ?", guard.Hash(cookie.Value), store, kind)
 	if err != nil {
 		return visit{}, err
 	}

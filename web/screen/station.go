@@ -117,7 +117,7 @@ func (s *Service) station(ctx context.Context, store string) (*station, error) {
 
 	st.loading.Lock()
 	defer st.loading.Unlock()
-	open := order.Filter{Statuses: []order.Status{order.Paid, order.Accepted, order.Preparing, order.Ready}}
+	open := order.Filter{Statuses: order.InProgress()}
 	for page := (db.Page{Limit: listPage}); !st.loaded; {
 		list, err := s.orders.List(ctx, st.by, open, page)
 		if err != nil {

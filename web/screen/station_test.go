@@ -72,8 +72,8 @@ func TestATapLeavesTheOrderToTheTill(t *testing.T) {
 	d := c.pair(riverside, screen.Kitchen)
 	c.app.PlacePaid("waiting", riverside)
 	c.app.PlacePaid("by-api", riverside)
-	o := hubtest.Tea("dead", riverside)
-	o.Payment, o.Limits = new(hubtest.PaymentFor(o.ID)), &client.Limits{MaxAge: "1ms"}
+	o := hubtest.PaidTea("dead", riverside)
+	o.Limits = &client.Limits{MaxAge: "1ms"}
 	hubtest.Must(c.app.Place(t.Context(), o))(t)
 	c.AwaitHistory("dead", "dead_letter")
 

@@ -8,13 +8,12 @@ import (
 
 	"orderhub/internal/db"
 	"orderhub/internal/party"
+	"orderhub/internal/phone"
 	"orderhub/order"
 	"orderhub/store"
 )
 
 // Times in a view are Unix milliseconds, by the hub's clock.
-
-const phoneEnding = 4
 
 type heading struct {
 	Revision string `json:"revision"`
@@ -157,8 +156,8 @@ func newCard(o *order.Order, notices []string) (card, error) {
 		Type:   content.Type, Table: content.Table, Customer: content.Customer.Name, Phone: content.Customer.Phone,
 		Address: content.Address, Note: content.Note, Reason: o.CancelReason, Frozen: o.Is(order.Frozen), Notices: notices,
 	}
-	if phone := []rune(c.Phone); content.Type != "delivery" && len(phone) > phoneEnding {
-		c.Phone = "…" + string(phone[len(phone)-phoneEnding:])
+	if content.Type != "delivery" {
+		c.Phone = phone.Mask(c.Phone, "…")
 	}
 	for _, item := range content.Items {
 		l := line{Name: item.Name, Quantity: int(item.Quantity), Note: item.Note}

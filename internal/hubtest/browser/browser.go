@@ -229,9 +229,3 @@ func (tab *Tab) Type(selector, text string) {
 	Eval[bool](tab, `(e => { e.focus(); e.value = ""; return true })(`+element(selector)+`)`)
 	Run(tab, "type into "+selector, chromedp.KeyEvent(text))
 }
-
-// Screenshot saves the whole page as a PNG file.
-func (tab *Tab) Screenshot(path string) {
-	tab.t.Helper()
-	tab.check("save the screenshot", os.WriteFile(path, Run(tab, "take a screenshot", chromedp.FullScreenshot(100)), 0o600))
-}

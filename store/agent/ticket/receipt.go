@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"orderhub/internal/client"
+	"orderhub/internal/phone"
 )
 
 // Layout is what a shop's pages look like on one printer.
@@ -176,10 +177,8 @@ func lineAmount(item client.Item, total string) string {
 // contactNumber hides all but the last digits, because receipts lie about on
 // counters. Only a courier needs the whole number.
 func contactNumber(o client.Order) string {
-	const shown = 4
-	number := []rune(o.Customer.Phone)
-	if o.Type == "delivery" || len(number) <= shown {
+	if o.Type == "delivery" {
 		return o.Customer.Phone
 	}
-	return "****" + string(number[len(number)-shown:])
+	return phone.Mask(o.Customer.Phone, "****")
 }

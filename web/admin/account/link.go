@@ -10,6 +10,7 @@ import (
 
 	"orderhub/internal/db"
 	"orderhub/internal/problem"
+	"orderhub/web/guard"
 )
 
 // LinkLasts is how long an unused link is good for.
@@ -30,7 +31,7 @@ func issue(tx *db.Tx, purpose Purpose, user int64) (path string, err error) {
 	token := rand.Text()
 	return "/" + string(purpose) + "/" + token, errors.Join(
 		tx.Exec("DELETE FROM user_links WHERE ends_at <= ? OR purpose = ? AND user IS nullif(?, 0)", db.Millis(tx.Now), purpose, user),
-		tx.Exec("INSERT INTO user_links VALUES (?, ?, nullif(?, 0), ?)", hashToken(token), purpose, user, db.Millis(tx.Now.Add(LinkLasts))),
+		tx.Exec("INSERT INTO user_links VALUES (?, ?, nullif(?, 0), ?)", guard.Hash(token), purpose, user, db.Millis(tx.Now.Add(LinkLasts))),
 	)
 }
 
@@ -70,7 +71,7 @@ func linkUser(r *db.Reader, purpose Purpose, token string) (User, error) {
 	gone := problem.New(http.StatusGone, "link_gone", "the link has been used or has expired")
 	var name string
 	err := r.Get("SELECT coalesce(name, '') FROM user_links LEFT JOIN users ON users.id = user WHERE token_hash = ? AND purpose = ? AND ends_at > ?",
-		hashToken(token), purpose, db.Millis(time.Now())).Scan(&name)
+		guard.Hash(token), purpose, db.Millis(time.Now())).Scan(&name)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return User{}, gone
@@ -111,7 +112,7 @@ func (s *Service) Redeem(purpose Purpose, token, name, password string) (u User,
 		if err != nil {
 			return err
 		}
-		return tx.Exec("DELETE FROM user_links WHERE token_hash = ?", hashToken(token))
+		return tx.Exec("DELETE FROM user_links WHERE token_hash = ?", guard.Hash(token))
 	})
 	return u, err
 }

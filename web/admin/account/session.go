@@ -3,12 +3,12 @@ package account
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"time"
 
 	"orderhub/internal/db"
+	"orderhub/web/guard"
 )
 
 // SessionLasts is how long a login is good for.
@@ -23,12 +23,6 @@ type Session struct {
 	CreatedAt time.Time
 }
 
-// Tokens are random and long, so a plain hash is enough to make a stolen database useless for logging in.
-func hashToken(token string) []byte {
-	hash := sha256.Sum256([]byte(token))
-	return hash[:]
-}
-
 // LogIn starts a session and returns its token.
 func (s *Service) LogIn(u User, address string) (token string, err error) {
 	token = rand.Text()
@@ -38,7 +32,7 @@ func (s *Service) LogIn(u User, address string) (token string, err error) {
 		}
 		tx.OnCommit(func() { s.log.Info("logged in", "user", u.Name, "address", address) })
 		return tx.Exec("INSERT INTO sessions (token_hash, user, address, created_at, ends_at) VALUES (?, ?, ?, ?, ?)",
-			hashToken(token), u.ID, address, db.Millis(tx.Now), db.Millis(tx.Now.Add(SessionLasts)))
+			guard.Hash(token), u.ID, address, db.Millis(tx.Now), db.Millis(tx.Now.Add(SessionLasts)))
 	})
 }
 
@@ -53,7 +47,7 @@ func scanSession(row db.Row) (s Session, err error) {
 // Session returns a token's session, or nil if it has none.
 func (s *Service) Session(ctx context.Context, token string) (*Session, error) {
 	return db.Load(ctx, s.db, func(r *db.Reader) (*Session, error) {
-		session, err := scanSession(r.Get(selectSessions+"AND token_hash = ?", db.Millis(time.Now()), hashToken(token)))
+		session, err := scanSession(r.Get(selectSessions+"AND token_hash = ?", db.Millis(time.Now()), guard.Hash(token)))
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil, nil
 		}
