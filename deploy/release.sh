@@ -31,7 +31,7 @@ for platform; do
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch \
 		go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/" .
 	# Only tracked files, so that nothing private that lies in these folders is shipped.
-	git ls-files -z README.md CHANGELOG.md 'LICENSE*' config.example.yaml docs deploy/orderhub.service |
+	git ls-files -z README.md CHANGELOG.md CONTRIBUTING.md 'LICENSE*' config.example.yaml docs deploy/orderhub.service |
 		tar --null -T - -cf - | tar -C "$stage/$name" -xf -
 	if [[ $os == windows ]]; then
 		rm -f "$dist/$name.zip"
