@@ -453,7 +453,7 @@
 "There is no admin yet. Open the link that “orderhub serve” printed when it started, or run “orderhub admin add NAME”.": "还没有管理员。请打开“orderhub serve”启动时打印的链接，或运行“orderhub admin add 用户名”。"
 "There is no order “%s”": "没有订单“%s”"
 "There is nothing at this address.": "此地址没有内容。"
-"These were unfinished in the backup that was restored. No deadline fires and nothing goes out for them until you release them.": "这些订单在所恢复的备份中尚未完成。解冻之前，不会触发任何时限，也不会发出任何消息。"
+"These were unfinished in the backup that was restored, or came again after it. No deadline fires and nothing goes out for them until you release them.": "这些订单在所恢复的备份中尚未完成，或是恢复后补发的。解冻之前，不会触发任何时限，也不会发出任何消息。"
 "They are logged out at once. Timelines keep their name.": "对方会立即退出登录，时间线中仍保留其用户名。"
 "They are shown only this once. If they get lost, rotate them.": "它们只显示这一次。如果丢失，请更换密钥。"
 "They are tried again, oldest first. Those that must not be sent any more stay on the list.": "从最早的开始重新发送。不应再发送的会留在列表中。"
