@@ -70,7 +70,10 @@ func (s *Service) answered(tx *db.Tx, m outbox.Message, reply []byte) error {
 	}
 	if refusal, ok := errors.AsType[*problem.Problem](err); ok {
 		m.LastError = refusal.Detail
-		err = s.orders.NoteFailure(tx, m)
+		if err := s.orders.NoteFailure(tx, m); err != nil {
+			return err
+		}
+		return s.unanswered(tx, m, outbox.Conflict)
 	}
 	if err != nil {
 		return err

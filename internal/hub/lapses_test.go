@@ -155,6 +155,8 @@ func TestThePaymentCheckComesBeforeACancellation(t *testing.T) {
 			return
 		case order == "flaky", order == "found":
 			answer["payment"] = new(hubtest.PaymentFor(order))
+		case order == "shared":
+			answer["payment"] = new(hubtest.PaymentFor("found"))
 		case order == "short":
 			answer["payment"] = &client.NewPayment{ID: "pay-short", Amount: "17.99"}
 		}
@@ -179,6 +181,10 @@ func TestThePaymentCheckComesBeforeACancellation(t *testing.T) {
 	hubtest.Equal(t, "reason after two minutes", hq.AwaitStatus("unanswered", client.Cancelled).CancelReason, "payment_timeout")
 	hq.awaitMail("could not say whether they were paid", "kiosk", "unanswered")
 	hubtest.Equal(t, "the orders in the alert", fmt.Sprint(hq.OpenAlerts(alert.CheckFailed)[0].Orders), "[unanswered]")
+
+	app.PlaceUnpaid("shared", shop.ID)
+	hq.AwaitStatus("shared", client.Cancelled)
+	hubtest.Equal(t, "orders in the alert, after an answer with another order's payment", hq.OpenAlerts(alert.CheckFailed)[0].OrderCount, 2)
 }
 
 func TestALatePaymentIsOwedBackOnceAndAlertsUntilItIsRefunded(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"orderhub/alert"
 	"orderhub/internal/client"
 	"orderhub/internal/db"
 	"orderhub/internal/hubtest"
@@ -150,6 +151,9 @@ func TestTroubleIsListedOldestFirstAndWorkedOff(t *testing.T) {
 	hubtest.Equal(t, "pushes of the dismissed one", len(shop.Taken("A-1", "")), 0)
 
 	v.get("/frozen").says(t, http.StatusOK, "A-4", "never-placed")
+	hubtest.Must(app.Pay(t.Context(), "A-4", client.NewPayment{ID: "short", Amount: "1.00"}))(t)
+	v.get("/refunds").says(t, http.StatusOK, "A-4", "It may have been paid back since the backup.")
+	v.do("The alert is acknowledged.", "/alerts/"+hq.OpenAlerts(alert.PaymentReturned)[0].ID+"/ack")
 	v.do("1 order is released.", "/frozen/A-4/release")
 	v.do("1 order is released.", "/frozen/release")
 	v.get("/").says(t, http.StatusOK, "Everything is all right.")

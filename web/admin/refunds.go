@@ -11,6 +11,7 @@ import (
 type refundRow struct {
 	order.Refund
 	AppName string
+	Frozen  bool
 }
 
 func (p *Pages) showRefunds(v *visit) error {
@@ -29,7 +30,9 @@ func (p *Pages) showRefunds(v *visit) error {
 		Due   bool
 		Chain *chain
 		Zone  *time.Location
-	}{listOf(v, list, func(r order.Refund) refundRow { return refundRow{r, p.nameOf(party.App, r.App)} }), []tab{
+	}{listOf(v, list, func(r order.Refund) refundRow {
+		return refundRow{r, p.nameOf(party.App, r.App), r.Due() && p.Outbox.Parked(r.Order)}
+	}), []tab{
 		{v.T("Owed"), "/refunds", c.OwedCount, status == "due"},
 		{v.T("Paid back"), "/refunds?status=settled", 0, status != "due"},
 	}, status == "due", c, p.Parties.Zone()})

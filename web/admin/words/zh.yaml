@@ -160,6 +160,7 @@
 "It is cancelled, unless it is paid by then": "届时仍未支付则取消"
 "It is not valid": "内容无效"
 "It is tried again, with its limits afresh. A store is never told to make an order that it has, or that is cancelled.": "消息会重新发送，次数和时限重新计算。门店已收到或已取消的订单不会再次要求制作。"
+"It may have been paid back since the backup. Ask the payment provider first.": "备份之后可能已经退过款，请先向支付平台核实。"
 "It may have been paid, made or refunded since the backup. Ask the store and the payment provider, bring it up to date, then release it.": "它在备份之后可能已支付、制作或退款。请与门店和支付平台核对，更新状态后再解冻。"
 "It never reached the store": "始终未送达门店"
 "It stops showing orders at once, until it is paired again.": "该设备立即停止显示订单，直到重新配对。"
