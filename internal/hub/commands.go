@@ -35,7 +35,9 @@ func (c *ServeCommand) Run(ctx context.Context, version Version) error {
 	}
 	log, flush := NewLog(os.Stderr, cfg.Log)
 	defer flush()
-	spareProcessors()
+	if cfg.Intake.Listen != "" {
+		spareProcessors()
+	}
 	go paceCollector(ctx)
 	h, err := Start(ctx, cfg, string(version), log)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 const syncingThreads = 2
 
 // spareProcessors keeps the cores busy during a sync, which is too short for Go to hand the thread's processor on.
+// It pays only with the embedded queue, which syncs for every message.
 func spareProcessors() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + syncingThreads)
