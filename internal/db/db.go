@@ -36,13 +36,14 @@ type DB struct {
 	writer  *Reader
 	readers chan *Reader
 
-	closing  sync.RWMutex
-	closed   bool
-	commands chan command
-	stopped  chan struct{}
-	failure  atomic.Pointer[error]
-	onReturn atomic.Pointer[func()]
-	onCommit atomic.Pointer[func(commands int, took time.Duration)]
+	closing    sync.RWMutex
+	closed     bool
+	commands   chan command
+	background chan struct{} // one element for each waiting command that Submit has sent
+	stopped    chan struct{}
+	failure    atomic.Pointer[error]
+	onReturn   atomic.Pointer[func()]
+	onCommit   atomic.Pointer[func(commands int, took time.Duration)]
 }
 
 // Open opens or creates the database at path and brings it up to date.
@@ -52,11 +53,12 @@ func Open(path string, migrations []string, log *slog.Logger) (*DB, error) {
 	_, _ = sqlite.Fdatasync(true)
 
 	d := &DB{
-		path:     path,
-		log:      log,
-		readers:  make(chan *Reader, readers),
-		commands: make(chan command, queueSize),
-		stopped:  make(chan struct{}),
+		path:       path,
+		log:        log,
+		readers:    make(chan *Reader, readers),
+		commands:   make(chan command, queueSize),
+		background: make(chan struct{}, backgroundSize),
+		stopped:    make(chan struct{}),
 	}
 	if err := d.open(migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, err), d.disconnect())

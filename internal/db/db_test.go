@@ -115,17 +115,25 @@ func TestAFullQueueRefusesAtOnceAndAStopFinishesWhatWaits(t *testing.T) {
 	d, stop := open(t, path, cups)
 	resume := stall(t, d)
 	var names []string
-	for i := range queueSize {
+	for i := range backgroundSize {
 		names = append(names, fmt.Sprint(i))
 		d.Submit(t.Context(), add(names[i]))
-	}
-	if err := d.Write(add("one too many")); !errors.Is(err, ErrBusy) || !errors.Is(err, ErrUnavailable) {
-		t.Errorf("a write gave %v", err)
 	}
 	impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
 	if err := <-d.Submit(impatient, add("given up")); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("background work gave %v", err)
+	}
+	// Background work has had all that it may, and the rest is still there for callers.
+	for i := backgroundSize; i < queueSize; i++ {
+		names = append(names, fmt.Sprint(i))
+		go func(write func(*Tx) error) { _ = d.Write(write) }(add(names[i])) // the table shows the outcome
+		for len(d.commands) <= i {
+			runtime.Gosched()
+		}
+	}
+	if err := d.Write(add("one too many")); !errors.Is(err, ErrBusy) || !errors.Is(err, ErrUnavailable) {
+		t.Errorf("a write gave %v", err)
 	}
 	wantCups(t, d, "")
 

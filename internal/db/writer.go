@@ -8,9 +8,11 @@ import (
 )
 
 const (
-	queueSize  = 1024
-	batchSize  = 256
-	probeEvery = 500 * time.Millisecond
+	queueSize = 1024
+	batchSize = 256
+	// Background work gets only a part of the queue, so that a flood of it cannot turn callers away.
+	backgroundSize = queueSize / 4
+	probeEvery     = 500 * time.Millisecond
 )
 
 // ErrUnavailable marks every failure that is the database's and not the
@@ -25,8 +27,9 @@ var (
 )
 
 type command struct {
-	run  func(*Tx) error
-	done chan error
+	run        func(*Tx) error
+	done       chan error
+	background bool
 }
 
 // Write runs fn in the writer's transaction and returns once its changes are
@@ -49,12 +52,27 @@ func (d *DB) Write(fn func(*Tx) error) error {
 func (d *DB) Submit(ctx context.Context, fn func(*Tx) error) <-chan error {
 	return d.enqueue(fn, func(c command) error {
 		select {
-		case d.commands <- c:
-			return nil
+		case d.background <- struct{}{}:
+			c.background = true
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		select {
+		case d.commands <- c:
+			return nil
+		case <-ctx.Done():
+			<-d.background
+			return ctx.Err()
+		}
 	})
+}
+
+// taken frees the place of a command that has left the queue.
+func (d *DB) taken(c command) command {
+	if c.background {
+		<-d.background
+	}
+	return c
 }
 
 func (d *DB) enqueue(fn func(*Tx) error, send func(command) error) <-chan error {
@@ -99,13 +117,13 @@ func (d *DB) write() {
 			if !open {
 				return
 			}
+			batch = append(batch[:0], d.taken(first))
 			if err := d.Err(); err != nil {
 				first.done <- err
 				continue
 			}
-			batch = append(batch[:0], first)
 			for len(batch) < batchSize && len(d.commands) > 0 {
-				batch = append(batch, <-d.commands)
+				batch = append(batch, d.taken(<-d.commands))
 			}
 			if err := d.commit(batch); err != nil {
 				d.log.Error("the database cannot be written; changes are refused until it can", "error", err)

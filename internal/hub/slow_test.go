@@ -125,11 +125,12 @@ func TestAnOverloadedHubSaysWhenToComeBackAndKeepsNothing(t *testing.T) {
 		return nil
 	})
 	<-busy
-	for full := false; !full; {
-		brief, done := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		full = len(hq.Hub.DB.Submit(brief, func(*db.Tx) error { return nil })) > 0
-		done()
+	const crowd = 2000
+	answers := make(chan error, crowd)
+	for range crowd {
+		go func() { answers <- hq.Hub.DB.Write(func(*db.Tx) error { return nil }) }()
 	}
+	hubtest.Equal(t, "the first answer is a refusal", errors.Is(<-answers, db.ErrBusy), true)
 
 	request := hubtest.Must(http.NewRequest(http.MethodPost, hq.URL+"/v1/orders", strings.NewReader(orderWith())))(t)
 	request.Header.Set("Authorization", "Bearer "+app.Token)
@@ -140,7 +141,9 @@ func TestAnOverloadedHubSaysWhenToComeBackAndKeepsNothing(t *testing.T) {
 	hubtest.Equal(t, "a read meanwhile", len(hubtest.Must(app.Orders(t.Context(), nil))(t)), 1)
 
 	resume()
-	hubtest.Check(t, <-hq.Hub.DB.Submit(t.Context(), func(*db.Tx) error { return nil }))
+	for range crowd - 1 {
+		<-answers
+	}
 	status, _, _ := postRaw(t, app.Client, "/v1/orders", orderWith())
 	hubtest.Equal(t, "the same call again", status, 201)
 }
