@@ -142,7 +142,9 @@ func TestAnOverloadedHubSaysWhenToComeBackAndKeepsNothing(t *testing.T) {
 
 	resume()
 	for range crowd - 1 {
-		<-answers
+		if err := <-answers; !errors.Is(err, db.ErrBusy) {
+			hubtest.Check(t, err)
+		}
 	}
 	status, _, _ := postRaw(t, app.Client, "/v1/orders", orderWith())
 	hubtest.Equal(t, "the same call again", status, 201)
